@@ -1,0 +1,1 @@
+"""Batches in, batches out: executables, Pipes binaries and built-in classes."""

@@ -1,0 +1,139 @@
+"""The batch: many records at once.
+
+`Pairs` is the general form. The other two are text that nobody has needed to cut up yet, so that
+lines can go from a file to a pipe, or from a pipe to a file, without being taken apart.
+Every form has a length, can be sliced by record, and gives its `pairs()`.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from streaming.records import lines
+from streaming.records.arrays import Bytes, Ints, Spans, Strings, from_list, from_rows
+
+TEXT = "org.apache.hadoop.io.Text"
+BYTES = "org.apache.hadoop.io.BytesWritable"
+BYTE = "org.apache.hadoop.io.ByteWritable"
+BOOLEAN = "org.apache.hadoop.io.BooleanWritable"
+INT = "org.apache.hadoop.io.IntWritable"
+LONG = "org.apache.hadoop.io.LongWritable"
+VINT = "org.apache.hadoop.io.VIntWritable"
+VLONG = "org.apache.hadoop.io.VLongWritable"
+FLOAT = "org.apache.hadoop.io.FloatWritable"
+DOUBLE = "org.apache.hadoop.io.DoubleWritable"
+NULL = "org.apache.hadoop.io.NullWritable"
+TYPED = "org.apache.hadoop.typedbytes.TypedBytesWritable"
+
+
+class Column(NamedTuple):
+    """Values of one Writable class, each as Hadoop serializes it.
+
+    TEXT, BYTES and TYPED values come without their length prefix. So a LONG is eight big-endian
+    bytes, and a NULL is none.
+    """
+
+    writable: str
+    strings: Strings
+
+
+def long_column(numbers: Ints) -> Column:
+    return Column(LONG, from_rows(numbers.astype(">i8")))
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    keys: Column
+    values: Column
+    partitions: Ints | None = None  # if the program chose them itself
+
+    def __len__(self) -> int:
+        return len(self.keys.strings)
+
+    def slice(self, start: int, stop: int) -> "Pairs":
+        return Pairs(
+            Column(self.keys.writable, self.keys.strings[start:stop]),
+            Column(self.values.writable, self.values.strings[start:stop]),
+            None if self.partitions is None else self.partitions[start:stop],
+        )
+
+    def pairs(self) -> "Pairs":
+        return self
+
+
+def no_pairs(key_writable: str = TEXT, value_writable: str = TEXT) -> Pairs:
+    return Pairs(Column(key_writable, from_list([])), Column(value_writable, from_list([])))
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Lines that each hold a key and a value, as a program prints them. All end in LF."""
+
+    data: Bytes
+    separator: bytes = b"\t"
+    key_fields: int = 1
+
+    @cached_property
+    def offsets(self) -> Ints:
+        return lines.line_offsets(self.data)
+
+    @cached_property
+    def key_ends(self) -> Ints:
+        return lines.key_ends(self.data, self.offsets, self.separator, self.key_fields)
+
+    @property
+    def key_spans(self) -> Spans:
+        return Spans(self.data, self.offsets[:-1], self.key_ends)
+
+    @property
+    def value_spans(self) -> Spans:
+        ends = self.offsets[1:] - 1
+        return Spans(self.data, np.minimum(self.key_ends + len(self.separator), ends), ends)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def slice(self, start: int, stop: int) -> "Lines":
+        return replace(self, data=self.data[self.offsets[start] : self.offsets[stop]])
+
+    def pairs(self) -> Pairs:
+        return Pairs(Column(TEXT, self.key_spans.gather()), Column(TEXT, self.value_spans.gather()))
+
+
+@dataclass(frozen=True, eq=False)
+class FileLines:
+    """Whole lines of a file, with any line ends. A line's key is its offset in the file."""
+
+    data: Bytes
+    offset: int
+    first_key: int | None = None  # where the first line starts, if a byte order mark preceded it
+
+    @cached_property
+    def plain(self) -> Bytes:
+        """The lines with LF ends."""
+        return lines.with_lf_ends(self.data)
+
+    @cached_property
+    def _count(self) -> int:
+        return lines.count(self.plain, lines.LF)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def slice(self, start: int, stop: int) -> "FileLines":
+        starts = np.append(lines.line_spans(self.data).starts, len(self.data))
+        data = self.data[starts[start] : starts[stop]]
+        return FileLines(data, self.offset + int(starts[start]), None if start else self.first_key)
+
+    def pairs(self) -> Pairs:
+        spans = lines.line_spans(self.data)
+        offsets = spans.starts + self.offset
+        if self.first_key is not None:
+            offsets[:1] = self.first_key
+        return Pairs(long_column(offsets), Column(TEXT, spans.gather()))
+
+
+Batch: TypeAlias = Pairs | Lines | FileLines
+"""Slices must lie within the batch: `0 <= start <= stop <= len(batch)`."""

@@ -1,0 +1,8 @@
+import os
+
+from hypothesis import HealthCheck, settings
+
+QUICK = {"deadline": None, "suppress_health_check": list(HealthCheck), "database": None}
+settings.register_profile("quick", derandomize=True, max_examples=100, **QUICK)
+settings.register_profile("thorough", max_examples=5000, **QUICK)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
