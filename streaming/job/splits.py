@@ -8,6 +8,7 @@ class InputFile(NamedTuple):
     name: str  # as the user would write it, for messages
     size: int
     modified_ns: int = 0
+    unpacked: str | None = None  # a decompressed copy to read instead; `size` is then the copy's
 
     @property
     def uri(self) -> str:
@@ -21,6 +22,12 @@ class Piece(NamedTuple):
     file: InputFile
     start: int
     length: int
+    # NLine pieces start one byte before their first line: at 0, if an empty line precedes it.
+    follows_empty_line: bool = False
+
+    @property
+    def end(self) -> int:
+        return self.start + self.length
 
 
 class Split(NamedTuple):
@@ -31,7 +38,7 @@ class Split(NamedTuple):
         return sum(piece.length for piece in self.pieces)
 
     def __str__(self) -> str:
-        file, start, length = self.pieces[0]
+        file, start, length, _ = self.pieces[0]
         if len(self.pieces) > 1:
             return f"{file.name} and {len(self.pieces) - 1:,} more"
         if length == file.size:

@@ -1,0 +1,172 @@
+"""From the words after `-input` to files."""
+
+import os
+import posixpath
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from streaming.formats import globs, stores
+from streaming.formats.stores import Entry
+from streaming.job.errors import JobRefused, UsageError, printable, suggestion
+from streaming.job.settings import InputFormat, InputSettings
+from streaming.job.splits import InputFile
+
+_STDIN = "-"
+_RECURSIVE = "mapreduce.input.fileinputformat.input.dir.recursive"
+_SEQUENCE_FORMATS = (InputFormat.SEQUENCE, InputFormat.SEQUENCE_AS_TEXT)
+
+# These mean something else to each process, and what /proc and /sys hold has no true size.
+_STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/", "/sys/")
+
+
+def list_inputs(settings: InputSettings, cwd: Path, scratch: Path) -> list[InputFile]:
+    """The files in input order: bytewise by location. A file named twice is there twice.
+
+    What can be read only once, such as a pipe, is copied into `scratch`.
+    """
+    found: list[tuple[Entry, str]] = []
+    for word in settings.paths:
+        stores.split_root(word)  # refuses credentials before a comma can cut them in two
+        for pattern in globs.split_commas(word):
+            if pattern == _STDIN:
+                found.append((Entry(_STDIN, stat.S_IFIFO), "stdin"))
+                continue
+            with stores.failures(f"list input {pattern}", JobRefused):
+                for match, name in _visible_matches(pattern, cwd):
+                    found += _files(match, name, settings) if match.is_folder else [(match, name)]
+    found.sort(key=lambda named: os.fsencode(named[0].location))
+    files: dict[str, InputFile] = {}
+    for entry, name in found:
+        if entry.location not in files:
+            files[entry.location] = _input_file(entry, printable(name), scratch)
+    return [files[entry.location] for entry, _ in found]
+
+
+def _hidden(name: str) -> bool:
+    return name.startswith(("_", ".")) and name not in (".", "..")
+
+
+def _visible_matches(pattern: str, cwd: Path) -> list[tuple[Entry, str]]:
+    if not pattern:
+        raise UsageError("-input has an empty path; remove the stray comma or the empty word")
+    matches = {
+        entry.location: (entry, name)
+        for alternative in globs.expand_braces(pattern)
+        for entry, name in _matches(alternative, cwd)
+    }
+    visible = [match for match in matches.values() if not _hidden(posixpath.basename(match[1]))]
+    if visible:
+        return visible
+    if matches:
+        complaint = "is hidden: names that start with _ or . are skipped; rename it"
+    else:
+        complaint = _why_unmatched(pattern, stores.resolve(pattern, cwd))
+    raise JobRefused(printable(f"input {pattern} {complaint}"))
+
+
+def _why_unmatched(pattern: str, location: str) -> str:
+    if globs.literal(pattern) != pattern or "{" in pattern:
+        if stores.is_local(location) and os.path.exists(location):
+            return "is read as a pattern and matches nothing; put \\ before each of \\ * ? [ {"
+        return "matches no files; check the pattern"
+    folder, name = posixpath.split(location)
+    readable = stores.is_local(location) and os.path.isdir(folder) and os.access(folder, os.R_OK)
+    near = suggestion(name, os.listdir(folder)) if readable else ""
+    return "does not exist" + (near or "; check the path")
+
+
+def _matches(pattern: str, cwd: Path) -> list[tuple[Entry, str]]:
+    """What a brace-free pattern matches, each with its name as the user would write it."""
+    root, path = stores.split_root(pattern)
+    # Only a wildcard costs a listing, and that listing also describes what it finds.
+    reached: list[tuple[str, Entry | None]] = [(root, None)]
+    for component in filter(None, path.split("/")):
+        if (plain := globs.literal(component)) is not None:
+            reached = [(_joined(name, plain), None) for name, _ in reached]
+            continue
+        matches = globs.matcher(component)
+        reached = [
+            (_joined(name, entry.name), entry)
+            for name, known in reached
+            if known is None or known.is_folder
+            for entry in stores.children(_located(name, root, cwd))
+            if matches(entry.name)
+        ]
+    entries = (
+        (known or stores.look_up(_located(name, root, cwd)), name) for name, known in reached
+    )
+    return [(entry, name) for entry, name in entries if entry]
+
+
+def _joined(folder: str, name: str) -> str:
+    return stores.child(folder, name) if folder else name
+
+
+def _located(name: str, root: str, cwd: Path) -> str:
+    return stores.resolve(name if root else f"./{name}", cwd)
+
+
+def _files(
+    folder: Entry, name: str, settings: InputSettings, ancestors: tuple[str, ...] = ()
+) -> Iterator[tuple[Entry, str]]:
+    """The files that a folder stands for."""
+    if settings.recursive and not stores.is_local(folder.location):
+        for path, entry in stores.objects_below(folder.location).items():
+            if not any(map(_hidden, path.split("/"))):
+                yield entry, stores.child(name, path)
+        return
+    real = os.path.realpath(folder.location)
+    if real in ancestors:
+        raise JobRefused(printable(f"input {name} links back to {real}; remove the link"))
+    entries = {e.name: e for e in stores.children(folder.location) if not _hidden(e.name)}
+    sequences = settings.format in _SEQUENCE_FORMATS
+    if sequences and entries.keys() == {"data", "index"}:  # a MapFile
+        del entries["index"]
+    for entry in entries.values():
+        inner = stores.child(name, entry.name)
+        if entry.mode in (stat.S_IFREG, stat.S_IFLNK):
+            yield entry, inner
+        elif not entry.is_folder:
+            # Nobody may ever write to a pipe that merely lies in a folder.
+            raise JobRefused(printable(f"input {inner} is not a regular file; move it away"))
+        elif settings.recursive:
+            yield from _files(entry, inner, settings, (*ancestors, real))
+        elif settings.ignore_subdirectories:
+            continue
+        elif sequences and (data := stores.look_up(f"{entry.location}/data")):
+            yield data, f"{inner}/data"
+        else:
+            remedy = f"add -D {_RECURSIVE}=true to read it too"
+            raise JobRefused(printable(f"input {name} holds the folder {inner}; {remedy}"))
+
+
+def _input_file(entry: Entry, name: str, scratch: Path) -> InputFile:
+    if entry.location == _STDIN:
+        return _copied(0, "stdin", name, scratch)
+    if entry.mode == stat.S_IFLNK:
+        raise JobRefused(f"input {name} is a link that leads nowhere; mend or remove it")
+    if stores.is_local(entry.location):
+        with stores.failures(f"read input {name}", JobRefused):
+            descriptor = os.open(entry.location, os.O_RDONLY)
+        try:
+            if entry.mode != stat.S_IFREG or entry.location.startswith(_STREAMS):
+                return _copied(descriptor, entry.name, name, scratch)
+        finally:
+            os.close(descriptor)
+    return InputFile(entry.location, name, entry.size, entry.modified_ns)
+
+
+def _copied(descriptor: int, base_name: str, name: str, scratch: Path) -> InputFile:
+    """The copy keeps `base_name`, whose suffix picks the codec."""
+    with stores.failures(f"copy input {name} into {scratch}"):
+        copy = Path(tempfile.mkdtemp(prefix="input-", dir=scratch), base_name).absolute()
+        with (
+            open(descriptor, "rb", buffering=0, closefd=False) as source,
+            copy.open("wb") as target,
+        ):
+            shutil.copyfileobj(source, target, 1 << 20)
+        status = copy.stat()
+    return InputFile(str(copy), name, status.st_size, status.st_mtime_ns)
