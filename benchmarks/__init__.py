@@ -1,0 +1,1 @@
+"""Time streaming against shell recipes, and each of its features against itself."""
