@@ -16,6 +16,7 @@ _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
 _LINE_ENDS = "\n\r\x85\u2028\u2029"
 _OUTSIDE_CRLF = r"(?!(?<=\r)\n)"
 # Up to Java 18, which Hadoop runs on, word boundaries know all of Unicode though `\w` does not.
+# The two still disagree beside a combining mark, and beside numerals such as a superscript two.
 _ANCHORS = {"A": r"\A", "z": r"\Z", "b": r"(?u:\b)", "B": r"(?!(?u:\b))"}
 
 
