@@ -43,6 +43,17 @@ def decompress(codec: Codec, chunks: Iterable[Bytes], block_bytes: int) -> Itera
 
 def decompress_block(codec: Codec, data: Buffer, limit: int = sys.maxsize) -> bytes:
     """Raises DataError as soon as more than `limit` bytes have come out."""
+    if codec not in _BLOCK_FRAMED and len(data) <= _FEED_BYTES:
+        # One small, sound stream is the usual case, and may come once for each record.
+        library = _library(codec)
+        decompressor = library.new_decompressor()
+        try:
+            plain: bytes = decompressor.decompress(data, _STEP_BYTES)
+        except library.error:
+            pass  # the general path says what is wrong
+        else:
+            if decompressor.eof and not decompressor.unused_data and len(plain) <= limit:
+                return plain
     pieces, size = [], 0
     for piece in _expand(codec, Cursor([data]), _STEP_BYTES):
         pieces.append(piece)
