@@ -38,7 +38,7 @@ class State(NamedTuple):
         return self.keys.nbytes + len(arrays.flat(self.texts))
 
 
-def concatenate(states: Sequence[State]) -> State:
+def chained(states: Sequence[State]) -> State:
     keys, values, texts = zip(*states, strict=True)
     return State(np.concatenate(keys), np.concatenate(values, axis=-1), pa.concat_arrays(texts))
 

@@ -7,20 +7,19 @@ The reducer sees three stretches in a batch. Given `a a | a b b c | c`, the seco
 the key that is still open (a), whole groups (b), and the rows that open the next key (c).
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from streaming.job.errors import DataError, excerpt
-from streaming.programs.classes.aggregators import Aggregator, State, concatenate
+from streaming.programs.classes.aggregators import Aggregator, State, chained
 from streaming.programs.classes.numbers import BadNumber
 from streaming.programs.classes.text import text_of
 from streaming.records import arrays
 from streaming.records.arrays import Ints, Mask
-from streaming.records.batch import Batch, Column, Lines, Pairs
+from streaming.records.batch import Batch, Column, Lines, Pairs, concatenate
 
 Choose: TypeAlias = Callable[[Pairs], Iterable[tuple[Aggregator, Mask]]]
 """Given one record of each key: the aggregators in use, and which of the keys each one takes."""
@@ -64,7 +63,7 @@ def combine(batch: Batch, choose: Choose) -> Pairs:
     if left_alone.any():
         rows = np.arange(len(pairs)) if originals is None else originals
         parts.append(_take(pairs, rows[left_alone[keys[rows]]]))
-    return _concatenate(parts)
+    return concatenate(parts).pairs()
 
 
 def reduce(batches: Iterable[Pairs], choose: Choose, writable: str) -> Iterator[Pairs]:
@@ -86,7 +85,7 @@ def reduce(batches: Iterable[Pairs], choose: Choose, writable: str) -> Iterator[
             if first < last:
                 parts.append(_reduce(pairs.slice(first, last), opens[first:last], choose, writable))
             group = _OpenGroup(pairs.slice(last, len(pairs)), choose)
-        yield _concatenate(parts)
+        yield concatenate(parts).pairs()
     if group:
         yield group.close(writable)
 
@@ -122,7 +121,7 @@ class _OpenGroup:
         return Pairs(keys, _results(self._aggregator, self._fold(), keys, writable))
 
     def _fold(self) -> State:
-        return self._aggregator.fold(concatenate(self._states))
+        return self._aggregator.fold(chained(self._states))
 
 
 def _reduce(pairs: Pairs, opens: Mask, choose: Choose, writable: str) -> Pairs:
@@ -132,10 +131,10 @@ def _reduce(pairs: Pairs, opens: Mask, choose: Choose, writable: str) -> Pairs:
     for share in _shares(pairs, np.cumsum(opens) - 1, heads, choose):
         folded = share.aggregator.fold(_read(share.aggregator, share.keys, share.pairs))
         keys = _take_column(heads.keys, share.key_numbers)
-        results.append(_results(share.aggregator, folded, keys, writable))
+        results.append(_results(share.aggregator, folded, keys, writable).strings)
         places.append(share.key_numbers)
     order = np.argsort(np.concatenate(places), kind="stable")
-    return Pairs(heads.keys, _take_column(_concatenate_columns(results), order))
+    return Pairs(heads.keys, Column(writable, arrays.take(pa.concat_arrays(results), order)))
 
 
 def _shares(pairs: Pairs, keys: Ints, heads: Pairs, choose: Choose) -> Iterator[_Share]:
@@ -171,7 +170,7 @@ def _results(aggregator: Aggregator, folded: State, keys: Column, writable: str)
 def _distinct_lines(batch: Lines) -> tuple[Pairs, Ints]:
     """The different lines, and which of them each line of the batch is."""
     lines, codes = arrays.distinct(arrays.from_offsets(batch.data, batch.offsets))
-    return replace(batch, data=arrays.flat(lines)).pairs(), codes.astype(np.int64)
+    return batch.with_lines(lines).pairs(), codes.astype(np.int64)
 
 
 def _take(pairs: Pairs, rows: Ints) -> Pairs:
@@ -180,12 +179,3 @@ def _take(pairs: Pairs, rows: Ints) -> Pairs:
 
 def _take_column(column: Column, rows: Ints) -> Column:
     return Column(column.writable, arrays.take(column.strings, rows))
-
-
-def _concatenate(parts: Sequence[Pairs]) -> Pairs:
-    keys, values = [part.keys for part in parts], [part.values for part in parts]
-    return Pairs(_concatenate_columns(keys), _concatenate_columns(values))
-
-
-def _concatenate_columns(columns: Sequence[Column]) -> Column:
-    return Column(columns[0].writable, pa.concat_arrays([column.strings for column in columns]))
