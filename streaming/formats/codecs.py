@@ -30,7 +30,8 @@ def decompress(codec: Codec, chunks: Iterable[Bytes], block_bytes: int) -> Itera
     source = Cursor(chunks)
     held: list[memoryview] = []
     room = block_bytes
-    for piece in map(memoryview, _expand(codec, source, block_bytes)):
+    for plain in _expand(codec, source, block_bytes):
+        piece = memoryview(plain)
         while len(piece) >= room:
             yield as_bytes(b"".join([*held, piece[:room]]))
             held, piece, room = [], piece[room:], block_bytes
@@ -66,7 +67,7 @@ def decompress_block(codec: Codec, data: Buffer, limit: int = sys.maxsize) -> by
 def compress_block(codec: Codec, data: Buffer) -> bytes:
     """One complete stream."""
     compressor = _new_compressor(codec)
-    packed: bytes = compressor.compress(memoryview(data)) + compressor.flush()  # type: ignore[arg-type, unused-ignore]
+    packed: bytes = compressor.compress(data) + compressor.flush()
     return packed
 
 
@@ -79,7 +80,7 @@ class Compressor:
         self._held = bytearray()
 
     def write(self, data: Buffer) -> None:
-        self._held += memoryview(data)  # type: ignore[arg-type, unused-ignore]
+        self._held += as_bytes(data).data
         step = block_codecs.CHUNK_BYTES
         whole = len(self._held) - len(self._held) % step
         with memoryview(self._held) as held:
@@ -94,7 +95,7 @@ class Compressor:
 class _Library(NamedTuple):
     new_compressor: Callable[[], Any]
     new_decompressor: Callable[[], Any]
-    error: type[Exception]
+    error: Any  # an exception class
 
 
 @cache

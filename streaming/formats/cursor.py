@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from streaming.job.errors import DataError
 from streaming.job.limits import MAX_RECORD_BYTES
 from streaming.records import vint
-from streaming.records.arrays import Bytes
+from streaming.records.arrays import Bytes, as_bytes
 
 
 class Cursor:
@@ -21,7 +21,7 @@ class Cursor:
         pieces = [self._ahead] if self._ahead else []
         size = len(self._ahead)
         while size < count and (chunk := next(self._chunks, None)) is not None:
-            pieces.append(memoryview(chunk))  # type: ignore[arg-type, unused-ignore]
+            pieces.append(as_bytes(chunk).data)
             size += len(chunk)
         if size > len(self._ahead):
             self._ahead = pieces[0] if len(pieces) == 1 else memoryview(b"".join(pieces))

@@ -105,7 +105,7 @@ class SequenceWriter:
 
 def _weights(keys: Strings, values: Strings) -> Ints:
     """Even a record of no bytes counts, so that every section is bounded."""
-    return np.maximum(spans(keys).sizes + spans(values).sizes, 1)
+    return (spans(keys).sizes + spans(values).sizes).clip(min=1)
 
 
 def _records(keys: Strings, values: Strings) -> memoryview:
