@@ -6,3 +6,5 @@ QUICK = {"deadline": None, "suppress_health_check": list(HealthCheck), "database
 settings.register_profile("quick", derandomize=True, max_examples=100, **QUICK)
 settings.register_profile("thorough", max_examples=5000, **QUICK)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+pytest_plugins = ["tests.s3server"]

@@ -105,6 +105,8 @@ def failures(action: str, kind: type[StreamingError] = StorageError) -> Iterator
     except OSError as error:
         why = os.strerror(error.errno) if error.errno else str(error).partition("\n")[0]
         why = why[max(0, why.find("AWS Error")) :]  # what comes before repeats the path
+        if isinstance(error.filename, str) and os.path.basename(error.filename) not in action:
+            why += f" at {error.filename}"
         remedy = next((f"; {text}" for code, text in _REMEDIES.items() if code in why), "")
         raise kind(printable(redact(f"cannot {action}: {why.rstrip('. ')}{remedy}"))) from error
 
