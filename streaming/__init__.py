@@ -1,3 +1,38 @@
-"""Hadoop Streaming without Hadoop."""
+"""Hadoop Streaming without Hadoop.
 
-__version__ = "0.1.0"
+    job = streaming.Job(input="in", output="out", mapper="./m.py", reducer="./r.py")
+    result = streaming.run(job)
+
+Names are imported when first used, so that the command line pays only for what it does.
+"""
+
+from importlib import import_module
+
+from streaming.job.version import VERSION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from streaming.api import run, run_async
+    from streaming.engine.result import Result
+    from streaming.job.errors import JobRefused, StreamingError, TaskFailed, UsageError
+    from streaming.job.job import Job
+
+__version__ = VERSION
+__all__ = [
+    "Job",
+    "JobRefused",
+    "Result",
+    "StreamingError",
+    "TaskFailed",
+    "UsageError",
+    "run",
+    "run_async",
+]
+
+_HOMES = {"Job": "job.job", "Result": "engine.result", "run": "api", "run_async": "api"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'streaming' has no attribute '{name}'")
+    return getattr(import_module(f"streaming.{_HOMES.get(name, 'job.errors')}"), name)

@@ -1,7 +1,9 @@
 """Every way a job can fail. `str(error)` is what the command line prints."""
 
 import difflib
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class StreamingError(Exception):
@@ -29,11 +31,30 @@ class StorageError(StreamingError):
 
 
 class ProgramError(StreamingError):
-    """A user's program crashed, hung or broke its protocol. Another attempt may succeed."""
+    """A user's program crashed, hung or broke its protocol. Another attempt may succeed.
+
+    The message is a predicate, such as "exited with status 1": the task puts the program's name
+    before it.
+    """
+
+    def __init__(self, message: str, hint: str = "", lasting: bool = False) -> None:
+        super().__init__(message)
+        self.hint = hint
+        self.lasting = lasting  # another attempt would fare no better
 
 
 class TaskFailed(StreamingError):
     """A task failed on every attempt."""
+
+
+@contextmanager
+def naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """A failed write does not say which file it was for, and so which disk is full. Add that."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or os.fspath(path)
+        raise
 
 
 def printable(text: str) -> str:

@@ -19,6 +19,7 @@ class Wire(NamedTuple):
     separator: bytes = b"\t"
     key_fields: int = 1  # reading: the key ends at this many separators
     value_only: bool = False  # writing: leave out the key and the separator
+    verbatim: bool = False  # writing: pass a program's lines on exactly as it printed them
 
 
 class Codec(Enum):
@@ -94,6 +95,24 @@ class KeyField(NamedTuple):
 class KeyFields(NamedTuple):
     fields: tuple[KeyField, ...]
     separator: bytes = b"\t"
+
+
+class ByHash(NamedTuple):
+    """HashPartitioner."""
+
+
+class ByKeyFields(NamedTuple):
+    """KeyFieldBasedPartitioner."""
+
+    fields: KeyFields | None  # None: it was given no options, and hashes the key as Java text
+
+
+class ByCutPoints(NamedTuple):
+    """TotalOrderPartitioner. The engine fills in what the file holds."""
+
+    path: str
+    writable: str = ""
+    keys: tuple[bytes, ...] = ()
 
 
 class Builtin(Enum):

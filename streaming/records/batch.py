@@ -5,14 +5,26 @@ lines can go from a file to a pipe, or from a pipe to a file, without being take
 Every form has a length, can be sliced by record, and gives its `pairs()`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 
 from streaming.records import lines
-from streaming.records.arrays import Bytes, Ints, Spans, Strings, from_list, from_rows
+from streaming.records.arrays import (
+    Bytes,
+    Ints,
+    Spans,
+    Strings,
+    flat,
+    from_list,
+    from_offsets,
+    from_rows,
+    layout,
+)
 
 TEXT = "org.apache.hadoop.io.Text"
 BYTES = "org.apache.hadoop.io.BytesWritable"
@@ -74,10 +86,12 @@ class Lines:
     data: Bytes
     separator: bytes = b"\t"
     key_fields: int = 1
+    known_offsets: Ints | None = None  # saves a scan
+    partitions: Ints | None = None
 
     @cached_property
     def offsets(self) -> Ints:
-        return lines.line_offsets(self.data)
+        return lines.line_offsets(self.data) if self.known_offsets is None else self.known_offsets
 
     @cached_property
     def key_ends(self) -> Ints:
@@ -96,10 +110,16 @@ class Lines:
         return len(self.offsets) - 1
 
     def slice(self, start: int, stop: int) -> "Lines":
-        return replace(self, data=self.data[self.offsets[start] : self.offsets[stop]])
+        return self.with_lines(from_offsets(self.data, self.offsets[start : stop + 1]))
+
+    def with_lines(self, others: Strings) -> "Lines":
+        """Other lines, to be cut in the same way."""
+        offsets = layout(others)[1]
+        return Lines(flat(others), self.separator, self.key_fields, offsets - offsets[0])
 
     def pairs(self) -> Pairs:
-        return Pairs(Column(TEXT, self.key_spans.gather()), Column(TEXT, self.value_spans.gather()))
+        keys, values = self.key_spans.gather(), self.value_spans.gather()
+        return Pairs(Column(TEXT, keys), Column(TEXT, values), self.partitions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,3 +157,45 @@ class FileLines:
 
 Batch: TypeAlias = Pairs | Lines | FileLines
 """Slices must lie within the batch: `0 <= start <= stop <= len(batch)`."""
+
+Types: TypeAlias = tuple[str, str]
+"""The Writable classes of keys and of values."""
+
+# Work on a batch needs a few 64-bit integers for each record, however short that is.
+RECORD_WEIGHT = 32
+
+
+def types_of(batch: Batch) -> Types:
+    if isinstance(batch, Pairs):
+        return batch.keys.writable, batch.values.writable
+    return (TEXT if isinstance(batch, Lines) else LONG), TEXT
+
+
+def size_of(batch: Batch) -> int:
+    if isinstance(batch, Pairs):
+        return len(flat(batch.keys.strings)) + len(flat(batch.values.strings))
+    return len(batch.data)
+
+
+def weight(batch: Batch) -> int:
+    """About the memory that work on the batch takes, in bytes."""
+    return size_of(batch) + RECORD_WEIGHT * len(batch)
+
+
+def concatenate(batches: Sequence[Lines | Pairs]) -> Lines | Pairs:
+    """The batches must come from one program, and so be alike in types and separators."""
+    if len(batches) == 1:
+        return batches[0]
+    chosen = [batch.partitions for batch in batches if batch.partitions is not None]
+    partitions = np.concatenate(chosen) if chosen else None
+    texts = [batch for batch in batches if isinstance(batch, Lines)]
+    if len(texts) == len(batches):
+        every_line = pa.concat_arrays([from_offsets(text.data, text.offsets) for text in texts])
+        return replace(texts[0].with_lines(every_line), partitions=partitions)
+    pairs = [batch.pairs() for batch in batches]
+    key_type, value_type = types_of(pairs[0])
+    return Pairs(
+        Column(key_type, pa.concat_arrays([batch.keys.strings for batch in pairs])),
+        Column(value_type, pa.concat_arrays([batch.values.strings for batch in pairs])),
+        partitions,
+    )

@@ -4,31 +4,61 @@ from collections.abc import Iterable, Iterator
 
 from streaming.job.settings import Protocol, Wire
 from streaming.records import frames, lines, writables
-from streaming.records.arrays import Bytes, Strings, flat, from_offsets, join, repeated
-from streaming.records.batch import NULL, TEXT, Batch, Column, FileLines, Lines, Pairs
+from streaming.records.arrays import Bytes, Ints, Strings, flat, from_offsets, join, repeated, spans
+from streaming.records.batch import (
+    BYTES,
+    NULL,
+    TEXT,
+    TYPED,
+    Batch,
+    Column,
+    FileLines,
+    Lines,
+    Pairs,
+    no_pairs,
+)
+
+_TYPES = {
+    Protocol.TEXT: (TEXT, TEXT),
+    Protocol.KEY_ONLY_TEXT: (TEXT, NULL),
+    Protocol.RAW_BYTES: (BYTES, BYTES),
+    Protocol.TYPED_BYTES: (TYPED, TYPED),
+}
+_TEXT_PROTOCOLS = (Protocol.TEXT, Protocol.KEY_ONLY_TEXT)
 
 
 def encode(batch: Batch, wire: Wire) -> Bytes:
     """The bytes that a program reads for these records."""
-    if isinstance(batch, FileLines) and wire.protocol is Protocol.TEXT and wire.value_only:
+    if wire.protocol is not Protocol.TEXT or not wire.value_only:
+        return flat(encode_each(batch, wire)[0])
+    if isinstance(batch, FileLines):
         return batch.plain
-    return flat(encode_each(batch, wire))
+    return flat(join(writables.pipe_text(batch.pairs().values), b"\n"))
 
 
-def encode_each(batch: Batch, wire: Wire) -> Strings:
-    """As `encode`, with one string for each record."""
-    text = wire.protocol is Protocol.TEXT
-    if text and not wire.value_only and isinstance(batch, Lines):
-        return rejoin(batch, wire.separator)
+def encode_each(batch: Batch, wire: Wire) -> tuple[Strings, Ints]:
+    """Each record with its key, and how many of its bytes spell that key."""
+    if wire.protocol is Protocol.TEXT and isinstance(batch, Lines):
+        as_printed = from_offsets(batch.data, batch.offsets)
+        return as_printed if wire.verbatim else rejoin(batch, wire.separator), batch.key_spans.sizes
     pairs = batch.pairs()
-    if wire.protocol is Protocol.KEY_ONLY_TEXT:
-        return join(writables.pipe_text(pairs.keys), b"\n")
-    if text and wire.value_only:
-        return join(writables.pipe_text(pairs.values), b"\n")
-    if text:
-        keys, values = writables.pipe_text(pairs.keys), writables.pipe_text(pairs.values)
-        return join(keys, wire.separator, values, b"\n")
-    return join(frames.frame(pairs.keys, wire.protocol), frames.frame(pairs.values, wire.protocol))
+    rest: tuple[Strings | bytes, ...]
+    if wire.protocol not in _TEXT_PROTOCOLS:
+        keys = frames.frame(pairs.keys, wire.protocol)
+        rest = (frames.frame(pairs.values, wire.protocol),)
+    elif wire.protocol is Protocol.TEXT:
+        keys = writables.pipe_text(pairs.keys)
+        rest = wire.separator, writables.pipe_text(pairs.values), b"\n"
+    else:
+        keys, rest = writables.pipe_text(pairs.keys), (b"\n",)
+    return join(keys, *rest), spans(keys).sizes
+
+
+def keeps_bytes(writable: str, wire: Wire) -> bool:
+    """Is a value of this class spelt on the wire just as it stands in a `Column`?"""
+    if wire.protocol in _TEXT_PROTOCOLS:
+        return writable in (TEXT, BYTES, TYPED)
+    return writable == TYPED and wire.protocol is Protocol.TYPED_BYTES
 
 
 def rejoin(batch: Lines, separator: bytes) -> Strings:
@@ -42,9 +72,14 @@ def rejoin(batch: Lines, separator: bytes) -> Strings:
     return join(batch.key_spans.gather(), separator, batch.value_spans.gather(), b"\n")
 
 
+def no_records(wire: Wire) -> Batch:
+    """An empty batch of the types that `decode` gives."""
+    return no_pairs(*_TYPES[wire.protocol])
+
+
 def decode(chunks: Iterable[Bytes], wire: Wire) -> Iterator[Batch]:
     """The records in what a program printed. Raises DataError at a broken binary frame."""
-    if wire.protocol in (Protocol.RAW_BYTES, Protocol.TYPED_BYTES):
+    if wire.protocol not in _TEXT_PROTOCOLS:
         yield from frames.read_pairs(chunks, wire.protocol)
         return
     for data in lines.whole_lines(chunks):

@@ -1,0 +1,3 @@
+from streaming.cli.main import main
+
+main()
