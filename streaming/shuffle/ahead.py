@@ -1,0 +1,32 @@
+"""Work done in threads ahead of its use, with results in order and memory bounded."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Ahead(Generic[T]):
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._pool = ThreadPoolExecutor(max(1, threads))  # it starts no thread before it must
+        self._pending: deque[Future[T]] = deque()
+
+    def start(self, work: Callable[[], T]) -> list[T]:
+        """Start `work`. If that is one too many, wait for the oldest and return its result."""
+        if not self._threads:
+            return [work()]
+        self._pending.append(self._pool.submit(work))
+        return [self._pending.popleft().result()] if len(self._pending) > self._threads else []
+
+    def finish(self, last: Callable[[], T] | None) -> list[T]:
+        """Every result not yet returned. `last` runs here, so a small task needs no thread."""
+        tail = [last()] if last else []
+        return [self._pending.popleft().result() for _ in range(len(self._pending))] + tail
+
+    def close(self) -> None:
+        """No work is running once this returns."""
+        self._pool.shutdown(cancel_futures=True)
+        self._pending.clear()

@@ -1,0 +1,150 @@
+"""Turn one block of map output into sorted rows.
+
+Where keys repeat, the costly work (sort key, hash, sort) is done once for each distinct key, and
+a row holds all of that key's records. Where whole lines repeat, it holds one line and a count:
+
+    b 1, a 2, b 3   ->   [a 2] [b 1, b 3]              b 1, a 1, b 1   ->   [a 1] [b 1] x2
+
+All three ways give the same records in the same order. A sample picks the fastest.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streaming.job.settings import ByHash, KeyFields, Wire
+from streaming.records import arrays, wire
+from streaming.records.arrays import Ints, Spans, Strings
+from streaming.records.batch import TEXT, Column, Lines, Pairs
+from streaming.shuffle.order import Order, order_by_rank, stable_order
+from streaming.shuffle.partition import Partitioner, partitions_of
+from streaming.shuffle.rows import Rows, make_facts
+from streaming.shuffle.sort_keys import sort_keys, sorts_as_bytes
+
+SAMPLE_RECORDS = 2048
+# Fewer records than this are sorted sooner than they are sampled.
+FEW_RECORDS = 2048
+
+
+class Shape(NamedTuple):
+    """How a shuffle divides, orders and spells its records."""
+
+    partitions: int = 1
+    partitioner: Partitioner = ByHash()
+    comparator: KeyFields | None = None
+    # The pipe that the records are bound for. With None they can be had as pairs again,
+    # because a payload is then one record: key, tab, value and LF, whatever bytes those hold.
+    wire: Wire | None = Wire()
+
+
+class _Keys(NamedTuple):
+    partitions: Any  # an array, or 0 for all
+    sort_keys: Strings | None
+    order: Order
+
+
+def sort_block(block: Lines | Pairs, shape: Shape) -> Rows:
+    """The block must not be empty. Records that tie stay in their order."""
+    if len(block) >= FEW_RECORDS and block.partitions is None:
+        sample = _sample(block)
+        keys = len(arrays.distinct(_key_spans(sample).gather())[0])
+        if _repeats(keys, len(sample), len(block)):
+            return _counted(block, sample, keys, shape) or _grouped(block, shape)
+    return _singly(block, shape)[0]
+
+
+def _sample(block: Lines | Pairs) -> Lines | Pairs:
+    # At random, since a stride could fall in step with a pattern in the data.
+    count = min(SAMPLE_RECORDS, len(block))
+    stride = len(block) // count
+    rows = np.arange(count) * stride + (np.arange(count) ** 2 * 2654435761 >> 16) % stride
+    if isinstance(block, Pairs):
+        keys = Column(block.keys.writable, arrays.take(block.keys.strings, rows))
+        return Pairs(keys, keys)
+    lines = arrays.take(arrays.from_offsets(block.data, block.offsets), rows)
+    return block.with_lines(lines)
+
+
+def _repeats(distinct: int, sampled: int, records: int) -> bool:
+    """Is each key there about four times or more? Then s draws repeat about 2 s^2 / n times."""
+    return sampled - distinct > min(2 * sampled * sampled / records, sampled / 2)
+
+
+def _distinct_lines(block: Lines) -> tuple[Strings, Any]:
+    return arrays.distinct(arrays.from_offsets(block.data, block.offsets))
+
+
+def _singly(block: Lines | Pairs, shape: Shape, copies: Any = 1) -> tuple[Rows, Order]:
+    payloads, key_sizes, keys_lead = _spell(block, shape.wire)
+    keys = _order_keys(_writable(block), _key_spans(block), shape, keys_lead, block.partitions)
+    rows = Rows(make_facts(keys.partitions, key_sizes, copies, copies), payloads, keys.sort_keys)
+    return rows.take(keys.order.rows), keys.order
+
+
+def _counted(block: Lines | Pairs, sample: Lines | Pairs, keys: int, shape: Shape) -> Rows | None:
+    """None if different lines tie, since counts do not tell the order in which those came."""
+    if isinstance(block, Pairs) or isinstance(sample, Pairs):
+        return None
+    if len(_distinct_lines(sample)[0]) > keys:
+        return None
+    lines, numbers = _distinct_lines(block)
+    rows, order = _singly(block.with_lines(lines), shape, np.bincount(numbers))
+    return rows if order.firsts.all() else None
+
+
+def _grouped(block: Lines | Pairs, shape: Shape) -> Rows:
+    payloads, key_sizes, keys_lead = _spell(block, shape.wire)
+    all_keys = block.keys.strings if isinstance(block, Pairs) else block.key_spans.gather()
+    distinct, numbers = arrays.distinct(all_keys)
+    keys = _order_keys(_writable(block), arrays.spans(distinct), shape, keys_lead, None)
+    ranks = np.empty(len(distinct), np.int64)
+    ranks[keys.order.rows] = np.cumsum(keys.order.firsts)
+    order = order_by_rank(ranks.take(numbers))
+    numbers = numbers.take(order)
+
+    if shape.wire is None:
+        cuts = np.arange(len(order) + 1)
+    else:
+        cuts = np.concatenate(([0], np.flatnonzero(numbers[1:] != numbers[:-1]) + 1, [len(order)]))
+    heads = numbers[cuts[:-1]]
+    partitions = keys.partitions[heads] if shape.partitions > 1 else 0
+    data, offsets = arrays.layout(arrays.take(payloads, order))
+    return Rows(
+        make_facts(partitions, key_sizes[order[cuts[:-1]]], np.diff(cuts)),
+        arrays.from_offsets(data, offsets[cuts]),
+        None if keys.sort_keys is None else arrays.take(keys.sort_keys, heads),
+    )
+
+
+def _order_keys(
+    writable: str, keys: Spans, shape: Shape, keys_lead: bool, partitions: Any
+) -> _Keys:
+    as_they_stand = keys_lead and sorts_as_bytes(writable, shape.comparator)
+    needs_hash = shape.partitions > 1 and partitions is None
+    sortable = None
+    if needs_hash or not as_they_stand:
+        column = Column(writable, keys.gather())
+        if needs_hash:
+            partitions = partitions_of(column, shape.partitioner, shape.partitions)
+        if not as_they_stand:
+            sortable = sort_keys(column, shape.comparator)
+    order = stable_order(keys if sortable is None else arrays.spans(sortable), partitions)
+    return _Keys(0 if partitions is None else partitions, sortable, order)
+
+
+def _spell(block: Lines | Pairs, to: Wire | None) -> tuple[Strings, Ints, bool]:
+    """The payloads, the size of the key in each, and whether that is the key's own bytes."""
+    if to is not None:
+        return *wire.encode_each(block, to), wire.keeps_bytes(_writable(block), to)
+    if isinstance(block, Lines):
+        return wire.rejoin(block, b"\t"), block.key_spans.sizes, True
+    payloads = arrays.join(block.keys.strings, b"\t", block.values.strings, b"\n")
+    return payloads, _key_spans(block).sizes, True
+
+
+def _writable(block: Lines | Pairs) -> str:
+    return TEXT if isinstance(block, Lines) else block.keys.writable
+
+
+def _key_spans(block: Lines | Pairs) -> Spans:
+    return block.key_spans if isinstance(block, Lines) else arrays.spans(block.keys.strings)

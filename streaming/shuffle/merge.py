@@ -1,0 +1,140 @@
+"""Merge runs a window at a time, with the same sort that made them.
+
+Pages are read from whichever run is furthest behind. Once a window's worth is in hand, nothing
+unread can precede that run's last key, the pivot, so every row up to it is final:
+
+    run 0   [a c f] [g ..        the pivot is d, of run 1
+    run 1   [b d] [e ..          the window is a b c d, and f waits for the next
+
+The pivot is a key together with its run's number. So ties come out in the order of the runs, and
+a key larger than memory is cut across windows like any other stretch of rows.
+"""
+
+import heapq
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+from streaming.records.arrays import Mask
+from streaming.shuffle.ahead import Ahead
+from streaming.shuffle.order import stable_order
+from streaming.shuffle.rows import Rows, concatenate
+from streaming.shuffle.runs import MemoryRun, Run, Tuning
+from streaming.shuffle.store import RunStore
+
+_Position: TypeAlias = tuple[int, bytes]  # partition and sort key
+
+
+class Window(NamedTuple):
+    rows: Rows
+    firsts: Mask  # True for the first row, and where the sort key differs from the row before
+
+
+def merge(runs: Sequence[Run], partition: int | None, tuning: Tuning) -> Iterator[Window]:
+    """The rows of one partition, or of all, in order. No window is empty.
+
+    Holds a page of every run: call `narrow` first if there may be more than `tuning.fan_in`.
+    """
+    with closing(Ahead[Window](tuning.threads)) as ahead:
+        for pieces, is_last in _cut_windows([run.pages(partition, tuning) for run in runs], tuning):
+            if is_last:
+                yield from ahead.finish(partial(_sort, pieces))
+            else:
+                yield from ahead.start(partial(_sort, pieces))
+        yield from ahead.finish(None)
+
+
+def narrow(
+    runs: Sequence[Run], partition: int | None, store: RunStore, check: Callable[[], None]
+) -> list[Run]:
+    """Merge in passes until no more than `fan_in` runs are left. `check` may raise to stop it."""
+    runs, fan_in = list(runs), store.tuning.fan_in
+    while len(runs) > fan_in:
+        runs = [
+            merge_to_run(group, partition, store, check)
+            for group in merge_groups(runs, fan_in, fan_in)
+        ]
+    return runs
+
+
+def merge_groups(runs: Sequence[Run], wanted: int, fan_in: int) -> Iterator[Sequence[Run]]:
+    """One pass towards `wanted` runs that merges no more of them than it must.
+
+    Only neighbours are merged, which keeps ties in order.
+    """
+    start, surplus = 0, len(runs) - wanted
+    while start < len(runs):
+        size = min(fan_in, surplus + 1)
+        yield runs[start : start + size]
+        start, surplus = start + size, surplus - (size - 1)
+
+
+def merge_to_run(
+    runs: Sequence[Run], partition: int | None, store: RunStore, check: Callable[[], None]
+) -> Run:
+    if len(runs) == 1:
+        return runs[0]
+
+    def merged() -> Iterator[Rows]:
+        for window in merge(runs, partition, store.tuning):
+            check()
+            yield window.rows
+
+    in_memory = all(isinstance(run, MemoryRun) for run in runs)
+    small = in_memory and sum(run.nbytes for run in runs) <= store.tuning.window_bytes
+    if small and (pieces := list(merged())):
+        run = store.keep(concatenate(pieces))
+    else:
+        run = store.spill(merged())
+    store.drop(runs)
+    return run
+
+
+def _cut_windows(
+    sources: Sequence[Iterator[Rows]], tuning: Tuning
+) -> Iterator[tuple[list[Rows], bool]]:
+    """Each window's pieces in the order of the runs, and whether it is known to be the last."""
+    held: list[list[Rows]] = [[] for _ in sources]
+    behind = [((-1, b""), number) for number in range(len(sources))]  # a heap of unfinished runs
+    while behind:
+        loaded = 0
+        while behind and (loaded < tuning.window_bytes or behind[0][0][0] < 0):
+            number = behind[0][1]
+            if page := next(sources[number], None):
+                held[number].append(page)
+                loaded += page.nbytes
+                heapq.heapreplace(behind, (page.positions()(len(page) - 1), number))
+            else:
+                heapq.heappop(behind)
+        pieces = []
+        for number, pages in enumerate(held):
+            # A run was read on only while it was furthest behind, so only its last page can
+            # reach past the pivot.
+            held[number] = []
+            if pages and behind:
+                last = pages.pop()
+                cut = _rows_up_to(last, number, *behind[0])
+                pages += [last.slice(0, cut)] if cut else []
+                held[number] = [last.slice(cut, len(last))] if cut < len(last) else []
+            pieces += pages
+        if pieces:
+            yield pieces, not behind
+
+
+def _rows_up_to(page: Rows, number: int, pivot: _Position, pivot_number: int) -> int:
+    position = page.positions()
+    if (position(0), number) > (pivot, pivot_number):
+        return 0
+    search = bisect_right if number <= pivot_number else bisect_left
+    return search(range(len(page)), pivot, key=position)
+
+
+def _sort(pieces: list[Rows]) -> Window:
+    rows = concatenate(pieces)
+    pieces.clear()
+    partitions = rows.partitions
+    mixed = partitions.min() != partitions.max()
+    order = stable_order(rows.order_keys, partitions if mixed else None)
+    return Window(rows.take(order.rows), order.firsts)

@@ -1,0 +1,137 @@
+"""What the shuffle moves. A row is one record, or several adjacent ones with the same key."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from streaming.records import arrays
+from streaming.records.arrays import Ints, Spans, Strings
+
+Facts: TypeAlias = npt.NDArray[np.int32]
+
+# The columns of `Rows.facts`. They share one matrix so that one gather moves them all.
+_PARTITION, _KEY_SIZE, _RECORDS, _COPIES = range(4)
+_FACTS = pa.binary(16)
+_SCHEMAS = [
+    pa.schema([("facts", _FACTS), *[("strings", arrays.BINARY)] * count]) for count in (1, 2)
+]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Rows:
+    facts: Facts
+    payloads: Strings  # the records as the reducer will read them, so each starts with the key
+    sort_keys: Strings | None  # None if the key at the start of the payload sorts as it stands
+
+    @property
+    def partitions(self) -> Facts:
+        return self.facts[:, _PARTITION]
+
+    @property
+    def records(self) -> Facts:
+        """How many records each row stands for, copies included."""
+        return self.facts[:, _RECORDS]
+
+    @property
+    def copies(self) -> Facts:
+        """How many times each payload is to be repeated."""
+        return self.facts[:, _COPIES]
+
+    @property
+    def keys(self) -> Spans:
+        data, starts, _ = arrays.spans(self.payloads)
+        return Spans(data, starts, starts + self.facts[:, _KEY_SIZE])
+
+    @property
+    def order_keys(self) -> Spans:
+        return self.keys if self.sort_keys is None else arrays.spans(self.sort_keys)
+
+    @property
+    def nbytes(self) -> int:
+        return self.facts.nbytes + sum(int(strings.nbytes) for strings in self._strings)
+
+    @property
+    def _strings(self) -> list[Strings]:
+        return [self.payloads] if self.sort_keys is None else [self.payloads, self.sort_keys]
+
+    def __len__(self) -> int:
+        return len(self.facts)
+
+    def slice(self, start: int, stop: int) -> "Rows":
+        sort_keys = None if self.sort_keys is None else self.sort_keys[start:stop]
+        return Rows(self.facts[start:stop], self.payloads[start:stop], sort_keys)
+
+    def take(self, rows: Ints) -> "Rows":
+        sort_keys = None if self.sort_keys is None else arrays.take(self.sort_keys, rows)
+        return Rows(self.facts.take(rows, axis=0), arrays.take(self.payloads, rows), sort_keys)
+
+    def of_partition(self, partition: int) -> "Rows":
+        """The rows must be sorted."""
+        partitions = self.partitions
+        if len(self) and partitions[0] == partitions[-1] == partition:
+            return self
+        # `np.searchsorted` would first copy the whole column.
+        return self.slice(bisect_left(partitions, partition), bisect_right(partitions, partition))
+
+    def positions(self) -> Callable[[int], tuple[int, bytes]]:
+        """A function from a row's number to its partition and sort key, for a search to use."""
+        data, offsets = arrays.layout(self._strings[-1])
+        facts, whole = self.facts, self.sort_keys is not None
+
+        def position(row: int) -> tuple[int, bytes]:
+            start = offsets.item(row)
+            end = offsets.item(row + 1) if whole else start + facts.item(row, _KEY_SIZE)
+            return facts.item(row, _PARTITION), data[start:end].tobytes()
+
+        return position
+
+    def pages(self, page_bytes: int) -> Iterator["Rows"]:
+        """Slices of about `page_bytes`, none of them empty."""
+        if len(self) <= 1 or self.nbytes <= page_bytes:
+            return iter([self] if len(self) else [])
+        ends = np.arange(1, len(self) + 1) * (_FACTS.byte_width + 8 * len(self._strings))
+        for strings in self._strings:
+            offsets = arrays.layout(strings)[1]
+            ends += offsets[1:] - offsets[0]
+        return (self.slice(start, stop) for start, stop in ranges_of(ends, page_bytes))
+
+    def serialize(self) -> pa.Buffer:
+        facts = pa.Array.from_buffers(_FACTS, len(self), [None, pa.py_buffer(self.facts)])
+        schema = _SCHEMAS[self.sort_keys is not None]
+        return pa.RecordBatch.from_arrays([facts, *self._strings], schema=schema).serialize()
+
+
+def deserialize(buffer: Any, has_sort_keys: bool) -> Rows:
+    facts, payloads, *sort_keys = pa.ipc.read_record_batch(buffer, _SCHEMAS[has_sort_keys]).columns
+    matrix = np.frombuffer(facts.buffers()[1], np.int32, 4 * len(facts)).reshape(-1, 4)
+    return Rows(matrix, payloads, sort_keys[0] if sort_keys else None)
+
+
+def make_facts(partitions: Any, key_sizes: Ints, records: Any = 1, copies: Any = 1) -> Facts:
+    facts = np.empty((len(key_sizes), 4), np.int32)
+    facts[:, _PARTITION], facts[:, _KEY_SIZE] = partitions, key_sizes
+    facts[:, _RECORDS], facts[:, _COPIES] = records, copies
+    return facts
+
+
+def concatenate(pieces: Sequence[Rows]) -> Rows:
+    if len(pieces) == 1:
+        return pieces[0]
+    has_sort_keys = pieces[0].sort_keys is not None
+    return Rows(
+        np.concatenate([piece.facts for piece in pieces]),
+        pa.concat_arrays([piece.payloads for piece in pieces]),
+        pa.concat_arrays([piece.sort_keys for piece in pieces]) if has_sort_keys else None,
+    )
+
+
+def ranges_of(ends: Ints, size: int) -> Iterator[tuple[int, int]]:
+    """Cut items with the running total `ends` into ranges of about `size`, none empty."""
+    cuts = np.searchsorted(ends, np.arange(size, ends[-1], size)) + 1
+    return pairwise(sorted({0, *cuts.tolist(), len(ends)}))
