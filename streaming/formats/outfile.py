@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
+from streaming.job.errors import naming
+
 
 class Output(Protocol):
     def write(self, buffer: Any, /) -> object:
@@ -19,3 +21,13 @@ def open_output(path: Path) -> Iterator[Output]:
         yield file
         file.flush()
         os.fsync(file.fileno())
+
+
+def sync(path: Path) -> None:
+    """Make a file's bytes, or a folder's entries, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        with naming(path):
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
