@@ -1,0 +1,95 @@
+"""Digests of all that a job's output depends on, to tell whether earlier work still stands."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from streaming.formats import stores
+from streaming.job.plan import Plan
+from streaming.job.properties import P
+from streaming.job.settings import Command
+from streaming.job.splits import InputFile
+from streaming.programs.command import Places, find_program, split_words
+from streaming.tasks.shipping import named_paths
+
+# Reading more than this would delay every start. A larger file is known by its size and times.
+_MAX_READ_BYTES = 16 << 20
+
+# Every property reaches the programs' environment, so all but these count.
+_NEVER_MATTER = {
+    *(P.JOB_NAME, P.LOCAL_DIR, P.JOB_LOCAL_DIR, P.INPUT_DIR, P.MAPS, P.TIMEOUT, P.MAP_DEBUG),
+    *(P.REDUCE_DEBUG, P.MAP_ATTEMPTS, P.REDUCE_ATTEMPTS, P.MAP_SPECULATIVE, P.REDUCE_SPECULATIVE),
+    *(P.SORT_MB, P.SORT_FACTOR),
+}
+_AFTER_THE_SHUFFLE = {
+    *(P.OUTPUT_SEPARATOR, P.COMPRESS, P.CODEC, P.COMPRESSION_TYPE, P.MARK_SUCCESS),
+    *(P.REDUCE_OUTPUT, P.REDUCE_OUTPUT_SEPARATOR, P.REDUCE_KEY_FIELDS, P.REDUCE_FIELDS),
+}
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode(errors="backslashreplace")).hexdigest()
+
+
+def map_side(plan: Plan, places: Places) -> dict[str, str]:
+    """A digest for each thing that shapes map output, by its name in a message."""
+    ignored = {p.key for p in _NEVER_MATTER | (_AFTER_THE_SHUFFLE if plan.reducers else set())}
+    properties = sorted(item for item in plan.properties.items() if item[0] not in ignored)
+    return {
+        "the mapper": program_digest(plan.mapper, places),
+        "the combiner": program_digest(plan.combiner, places),
+        "the partitioner": program_digest(plan.partitioner, places),
+        "a shipped file": digest(
+            [
+                (name, list(_contents(stores.resolve(source, plan.directory))))
+                for source, name, _ in plan.shipments
+            ]
+        ),
+        "-cmdenv": digest(sorted(plan.env.items())),
+        "a setting": digest(
+            properties,
+            plan.input._replace(paths=()),
+            plan.output if not plan.reducers else None,
+            plan.skip_bad_records,
+        ),
+    }
+
+
+def program_digest(spec: object, places: Places) -> str:
+    """Of a command, its programs, and every file that it names."""
+    if not isinstance(spec, Command):
+        return digest(spec)
+    words = sorted(named_paths(word for word, _ in split_words(spec.text)))
+    files = [path for word in words for path in (find_program(word, places), places.launch / word)]
+    return digest(
+        spec, [list(_contents(str(path))) for path in files if path and os.path.isfile(path)]
+    )
+
+
+def files_digest(files: Iterable[InputFile]) -> str:
+    return digest([(file.location, _stamp(file.location, file)) for file in files])
+
+
+def _contents(location: str) -> Iterator[object]:
+    if (entry := stores.look_up(location)) is None:
+        return
+    if entry.is_folder:
+        for child in sorted(stores.children(location)):
+            if child.name != "__pycache__":  # running the folder's own scripts changes it
+                yield child.name, list(_contents(child.location))
+    elif (
+        stores.is_local(location)
+        and entry.size <= _MAX_READ_BYTES
+        and os.access(location, os.R_OK)
+        and os.path.isfile(location)
+    ):
+        yield hashlib.sha256(Path(location).read_bytes()).digest()
+    else:
+        yield _stamp(location, entry)
+
+
+def _stamp(location: str, known: InputFile | stores.Entry) -> tuple[int, ...]:
+    """The change time catches an edit that kept the size and put the modification time back."""
+    changed = os.stat(location).st_ctime_ns if stores.is_local(location) else 0
+    return known.size, known.modified_ns, changed

@@ -1,0 +1,63 @@
+"""Attempts in this process."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+import trio
+
+from streaming.job.splits import Split
+from streaming.programs.nursery import open_nursery
+from streaming.programs.threads import in_thread
+from streaming.shuffle.merge import merge_groups, merge_to_run
+from streaming.shuffle.runs import Run
+from streaming.shuffle.store import RunStore
+from streaming.tasks.attempt import run_attempt
+from streaming.tasks.site import Share, Site
+from streaming.tasks.task import Attempt, Monitor, Outcome
+
+# Each reducer visits each run, and a visit costs as much as merging about this many bytes.
+_BYTES_PER_VISIT = 32 << 10
+_FREE_VISITS = 500
+
+
+class LocalPool:
+    is_local = True
+
+    def __init__(self, share: Share) -> None:
+        self.share, self.workers = share, share.workers
+        self.slots = trio.Semaphore(share.workers)
+
+    @asynccontextmanager
+    async def executor(self, site: Site, splits: Sequence[Split]) -> AsyncIterator["LocalExecutor"]:
+        yield LocalExecutor(site, self.slots)
+
+
+class LocalExecutor(NamedTuple):
+    site: Site
+    slots: trio.Semaphore
+
+    async def attempt(self, attempt: Attempt, monitor: Monitor) -> Outcome:
+        return await run_attempt(self.site, attempt, monitor)
+
+    async def arrange(self, runs: list[Run]) -> Sequence[Run]:
+        """Merge runs that are too many or too small, once for all reducers and on every worker."""
+        site = self.site
+        tuning = site.tuning(site.share.workers)._replace(threads=0)
+        store = RunStore(site.scratch / "merged", site.share.budget, tuning)
+        visits = _FREE_VISITS + sum(run.nbytes for run in runs) // _BYTES_PER_VISIT
+        wanted = max(1, min(tuning.fan_in, visits // site.plan.reducers))
+
+        async def merge_group(number: int) -> None:
+            async with self.slots:
+                check = trio.from_thread.check_cancelled
+                groups[number] = [await in_thread(merge_to_run, groups[number], None, store, check)]
+
+        while len(runs) > wanted:
+            groups = list(merge_groups(runs, wanted, tuning.fan_in))
+            runs.clear()
+            async with open_nursery() as nursery:
+                for number in (n for n, group in enumerate(groups) if len(group) > 1):
+                    nursery.start_soon(merge_group, number)
+            runs = [run for group in groups for run in group]
+        return runs

@@ -1,0 +1,70 @@
+"""A reduce attempt: runs -> merge -> reducer -> part file."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain
+
+import trio
+
+from streaming.job import counters as names
+from streaming.job.events import Statistics
+from streaming.programs.program import Program, Sink
+from streaming.programs.threads import in_thread
+from streaming.records.arrays import Bytes
+from streaming.records.batch import Batch, Types, no_pairs
+from streaming.shuffle import feed
+from streaming.shuffle.merge import Window, merge, narrow
+from streaming.shuffle.rows import Rows
+from streaming.shuffle.runs import Run
+from streaming.tasks.bench import Bench
+from streaming.tasks.task import Outcome, ReduceTask
+
+
+async def run_reduce(bench: Bench, task: ReduceTask, reducer: Program) -> Outcome:
+    census = feed.Census()
+
+    def counted(windows: Iterable[Window]) -> Iterator[Rows]:
+        for window in windows:
+            census.add(window)
+            yield window.rows
+            bench.monitor.done_bytes = census.nbytes
+
+    async def reduced(sink: Sink) -> None:
+        sink = bench.counting(names.REDUCE_OUTPUT_RECORDS, sink)
+        with closing(merged_windows(bench, task.runs, task.number)) as windows:
+            if first := await in_thread(next, windows, None):
+                rows, first = counted(chain(iter([first]), windows)), None
+                await bench.run(reducer, records_for(reducer, rows, task.types, bench), sink)
+            else:
+                # As in Hadoop, a reducer with no input must succeed, and all it prints is dropped.
+                nothing = records_for(reducer, (), task.types, bench)
+                await bench.run(reducer, nothing, lambda batch: sink(batch.slice(0, 0)))
+                bench.context.log.counters.clear()
+
+    await bench.write_part(reduced)
+    bench.store.drop_all()
+    bench.counters[names.REDUCE_INPUT_RECORDS] = census.records
+    bench.counters[names.REDUCE_INPUT_GROUPS] = census.groups
+    written = bench.counters[names.REDUCE_OUTPUT_RECORDS]
+    statistics = Statistics(census.nbytes, census.records, written, heavy_keys=census.heavy_keys())
+    return Outcome(statistics=statistics)
+
+
+def merged_windows(
+    bench: Bench, runs: Sequence[Run], partition: int
+) -> Generator[Window, None, None]:
+    """To be pulled in a trio worker thread."""
+    few = narrow(runs, partition, bench.store, trio.from_thread.check_cancelled)
+    yield from merge(few, partition, bench.tuning)
+
+
+def records_for(
+    program: Program, merged: Iterable[Rows], types: Types, bench: Bench
+) -> Iterator[Batch | Bytes]:
+    if program.stdin is None:
+        yield no_pairs(*types)
+    for rows in merged:
+        if program.stdin is None:
+            yield from feed.as_pairs(rows, types, bench.tuning.window_bytes)
+        else:
+            yield from feed.as_bytes(rows, bench.context.chunk_bytes)

@@ -1,0 +1,94 @@
+"""One job on one machine: what its attempts there have in common."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from streaming.job.plan import Plan
+from streaming.programs.command import Places, split_words
+from streaming.programs.watchdog import Watchdog
+from streaming.shuffle.runs import Budget, PageCodec, Tuning
+from streaming.tasks.cast import Cast, command_stages, commands_of, make_cast
+from streaming.tasks.environment import exported, inherited_environment
+from streaming.tasks.shipping import working_links
+
+# Larger blocks fall out of the processor's cache; smaller ones make more runs to merge.
+_MAX_BLOCK_BYTES = 16 << 20
+_MIN_BLOCK_BYTES = 16 << 10
+# A worker holds a block that is filling, one being sorted, and that one's sorted copy.
+_BLOCKS_PER_WORKER = 3.5
+_MAX_THREADS_PER_TASK = 4
+
+
+class Share(NamedTuple):
+    """The part of a machine that jobs may use. Jobs that run together have the same one."""
+
+    workers: int
+    memory: int
+    budget: Budget
+
+
+def make_share(workers: int, memory: int) -> Share:
+    """Memory goes to the workers' blocks, up to half of it, and the rest to finished runs."""
+    working = int(_block_bytes(workers, memory) * workers * _BLOCKS_PER_WORKER)
+    return Share(workers, memory, Budget(max(0, memory - working)))
+
+
+def _block_bytes(workers: int, memory: int) -> int:
+    fair = int(memory / 2 / workers / _BLOCKS_PER_WORKER)
+    return max(_MIN_BLOCK_BYTES, min(_MAX_BLOCK_BYTES, fair))
+
+
+class Site(NamedTuple):
+    plan: Plan
+    share: Share
+    cast: Cast
+    places: Places
+    links: Mapping[str, Path] | None  # for a private working folder; None to work in the launch one
+    environment: Mapping[str, str]
+    staging: Path  # attempts make their output folders here
+    remote_output: str | None  # a URI to upload those folders to
+    watchdog: Watchdog
+
+    @property
+    def scratch(self) -> Path:
+        return self.places.scratch
+
+    def tuning(self, tasks: int) -> Tuning:
+        """For one of `tasks` tasks. If they are fewer than the workers, each gets more threads."""
+        workers, memory, _ = self.share
+        block = _block_bytes(workers, memory)
+        page = max(4 << 10, block // 128)
+        threads = min(_MAX_THREADS_PER_TASK, max(1, workers // max(1, tasks)))
+        return Tuning(block, block, page, 2 * block // page, threads, self._page_codec())
+
+    def _page_codec(self) -> PageCodec | None:
+        if (codec := self.plan.spill_codec) is None:
+            return None
+        from streaming.formats.codecs import compress_block, decompress_block
+
+        return PageCodec(partial(compress_block, codec), partial(decompress_block, codec))
+
+
+def make_site(
+    plan: Plan,
+    share: Share,
+    scratch: Path,
+    shipped: Path | None,
+    staging: Path,
+    remote_output: str | None,
+    watchdog: Watchdog,
+) -> Site:
+    """Raises UsageError for a program that could not start."""
+    environment = inherited_environment() | exported(plan.properties, plan.truncate_limit)
+    search_path = plan.env.get("PATH", environment.get("PATH", "/usr/bin:/bin"))
+    names = {shipment.source: shipment.name for shipment in plan.shipments if not shipment.unpack}
+    places = Places(plan.directory, shipped, search_path, scratch, names)
+    for option, policy in (("-mapdebug", plan.map_policy), ("-reducedebug", plan.reduce_policy)):
+        if policy.debug_script:
+            command_stages(policy.debug_script, option, places)
+    words = [word for command in commands_of(plan) for word, _ in split_words(command.text)]
+    links = working_links(shipped, plan.directory, words) if shipped else None
+    cast = make_cast(plan, places)
+    return Site(plan, share, cast, places, links, environment, staging, remote_output, watchdog)
