@@ -1,6 +1,9 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.jobs import Folder
 
 QUICK = {"deadline": None, "suppress_health_check": list(HealthCheck), "database": None}
 settings.register_profile("quick", derandomize=True, max_examples=100, **QUICK)
@@ -8,3 +11,8 @@ settings.register_profile("thorough", max_examples=5000, **QUICK)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 pytest_plugins = ["tests.s3server"]
+
+
+@pytest.fixture
+def work(tmp_path):
+    return Folder(tmp_path)

@@ -1,0 +1,1 @@
+"""Arguments to a job, events to the terminal, errors to exit codes."""
