@@ -23,8 +23,8 @@ async def in_thread(work: Callable[[*Ts], T], *args: *Ts) -> T:
 async def in_thread_shielded(work: Callable[[*Ts], T], *args: *Ts) -> T:
     """For cleaning up, which must happen even after a cancel."""
     with trio.CancelScope(shield=True):
-        result = await in_thread(work, *args)
-    return result
+        return await in_thread(work, *args)
+    raise AssertionError("nothing cancels this scope")
 
 
 @asynccontextmanager
