@@ -35,7 +35,7 @@ def list_inputs(settings: InputSettings, cwd: Path, scratch: Path) -> list[Input
                 found.append((Entry(_STDIN, stat.S_IFIFO), "stdin"))
                 continue
             with stores.failures(f"list input {pattern}", JobRefused):
-                for match, name in _visible_matches(pattern, cwd):
+                for match, name in visible_matches(pattern, cwd):
                     found += _files(match, name, settings) if match.is_folder else [(match, name)]
     found.sort(key=lambda named: os.fsencode(named[0].location))
     files: dict[str, InputFile] = {}
@@ -49,7 +49,7 @@ def _hidden(name: str) -> bool:
     return name.startswith(("_", ".")) and name not in (".", "..")
 
 
-def _visible_matches(pattern: str, cwd: Path) -> list[tuple[Entry, str]]:
+def visible_matches(pattern: str, cwd: Path) -> list[tuple[Entry, str]]:
     if not pattern:
         raise UsageError("-input has an empty path; remove the stray comma or the empty word")
     matches = {
