@@ -14,22 +14,38 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from streaming.api import run, run_async
     from streaming.engine.result import Result
+    from streaming.flow.model import Flow, Step
+    from streaming.flow.run import FlowFailed, run_flow, run_flow_async
+    from streaming.flow.toml_file import load_flow
     from streaming.job.errors import JobRefused, StreamingError, TaskFailed, UsageError
     from streaming.job.job import Job
 
 __version__ = VERSION
 __all__ = [
+    "Flow",
+    "FlowFailed",
     "Job",
     "JobRefused",
     "Result",
+    "Step",
     "StreamingError",
     "TaskFailed",
     "UsageError",
+    "load_flow",
     "run",
     "run_async",
+    "run_flow",
+    "run_flow_async",
 ]
 
-_HOMES = {"Job": "job.job", "Result": "engine.result", "run": "api", "run_async": "api"}
+_HOMES = {
+    "Job": "job.job",
+    "Result": "engine.result",
+    "load_flow": "flow.toml_file",
+    **dict.fromkeys(("run", "run_async"), "api"),
+    **dict.fromkeys(("Flow", "Step"), "flow.model"),
+    **dict.fromkeys(("FlowFailed", "run_flow", "run_flow_async"), "flow.run"),
+}
 
 
 def __getattr__(name: str) -> object:

@@ -56,6 +56,16 @@ def map_side(plan: Plan, places: Places) -> dict[str, str]:
     }
 
 
+def whole_job(plan: Plan, places: Places) -> dict[str, str]:
+    """As `map_side`, for all that shapes the job's output apart from its input."""
+    digests = map_side(plan, places)
+    late = sorted((p.key, plan.properties.get(p.key)) for p in _AFTER_THE_SHUFFLE)
+    return digests | {
+        "the reducer": program_digest(plan.reducer, places),
+        "a setting": digest(digests["a setting"], late, plan.output),
+    }
+
+
 def program_digest(spec: object, places: Places) -> str:
     """Of a command, its programs, and every file that it names."""
     if not isinstance(spec, Command):
@@ -69,6 +79,16 @@ def program_digest(spec: object, places: Places) -> str:
 
 def files_digest(files: Iterable[InputFile]) -> str:
     return digest([(file.location, _stamp(file.location, file)) for file in files])
+
+
+def folder_digest(location: str) -> str:
+    """Of the names, sizes and times of the files below a folder, none of which is read."""
+    return digest(
+        [
+            (e.name, folder_digest(e.location) if e.is_folder else _stamp(e.location, e))
+            for e in sorted(stores.children(location))
+        ]
+    )
 
 
 def _contents(location: str) -> Iterator[object]:
