@@ -3,8 +3,7 @@
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from contextlib import suppress
-from functools import partial
+from contextlib import AsyncExitStack, suppress
 from typing import TypeVar
 
 import trio
@@ -31,10 +30,14 @@ def run(
     """Run a job to its end, printing nothing.
 
     Raises a StreamingError whose text is what the command line would print. `memory` is in
-    bytes, or like "256M". `listener` is called with each of `streaming.job.events`.
+    bytes, or like "256M". `report` names an HTML page to write, however the job ends. `listener`
+    is called with each of `streaming.job.events`.
     """
-    options = {"workers": workers, "memory": memory, "cluster": cluster, "report": report}
-    return run_blocking(partial(run_async, job, listener=listener, **options))  # type: ignore[arg-type]
+    return run_blocking(
+        lambda: run_async(
+            job, workers=workers, memory=memory, cluster=cluster, report=report, listener=listener
+        )
+    )
 
 
 async def run_async(
@@ -47,8 +50,18 @@ async def run_async(
     listener: Listener | None = None,
 ) -> Result:
     """As `run`, under trio. If cancelled, its processes and files are gone before it unwinds."""
-    async with open_pool(workers, parse_size(memory), cluster) as pool:
-        return await run_job(job, pool, listener or (lambda event: None))
+    listener = listener or (lambda event: None)
+    async with AsyncExitStack() as stack:
+        if report is not None:
+            from streaming.report.recording import reporting
+            from streaming.report_path import report_path
+
+            path = await trio.to_thread.run_sync(report_path, job, report)
+            listener = await stack.enter_async_context(
+                reporting(job, path, listener, on_cluster=cluster is not None)
+            )
+        pool = await stack.enter_async_context(open_pool(workers, parse_size(memory), cluster))
+        return await run_job(job, pool, listener)
 
 
 def run_blocking(work: Callable[[], Awaitable[T]]) -> T:

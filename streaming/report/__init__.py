@@ -1,0 +1,1 @@
+"""A job's events as one HTML page. Start at `recording.reporting`."""
