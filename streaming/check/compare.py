@@ -1,0 +1,81 @@
+"""Compare two outputs as multisets of lines, allowing for float rounding.
+
+Equal lines cancel. The rest are sorted by their text without its numbers, then by those numbers,
+so that lines which differ only by rounding meet in a merge, and cancel too:
+
+    a 1, b 0.3, c 5   and   a 1, b 0.30000000000000004, c 6   leave   c 5   and   c 6
+"""
+
+import math
+import re
+from collections import Counter
+from typing import NamedTuple
+
+# awk prints six digits, so each program that a sum passes through can be off by 5e-6 of it.
+PRINTED = 2e-5
+# The same sums in the same programs, in whatever order a hash table gave. A clock is off by more.
+COMPUTED = 1e-12
+_ALMOST_ZERO = 1e-9  # what is left of 0.1 + 0.2 - 0.3
+_NUMBER = re.compile(r"((?<![\w.])-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?(?![\w.]*\w))")
+
+
+class Difference(NamedTuple):
+    lost: list[str]
+    gained: list[str]
+
+
+class _Line(NamedTuple):
+    words: list[str]
+    values: list[float]
+    numbers: list[str]
+    text: str
+
+
+def compare(
+    before: Counter[tuple[str, str]], after: Counter[tuple[str, str]], tolerance: float
+) -> Difference | None:
+    if dict.__eq__(before, after):  # Counter's own comparison is a Python loop
+        return None
+    old, new = _parsed(before - after), _parsed(after - before)
+    lost, gained = [], []
+    while old and new:
+        if _same(old[-1], new[-1], tolerance):
+            del old[-1], new[-1]
+        elif old[-1] > new[-1]:
+            lost.append(old.pop())
+        else:
+            gained.append(new.pop())
+    lost, gained = lost + old, gained + new
+    if not lost and not gained:
+        return None
+    return Difference(sorted(line.text for line in lost), sorted(line.text for line in gained))
+
+
+def _parsed(records: Counter[tuple[str, str]]) -> list[_Line]:
+    lines = []
+    for (key, value), count in records.items():
+        text = f"{key}\t{value}" if value else key
+        pieces = _NUMBER.split(text)
+        lines += [_Line(pieces[::2], [*map(float, pieces[1::2])], pieces[1::2], text)] * count
+    return sorted(lines)
+
+
+def _same(one: _Line, other: _Line, tolerance: float) -> bool:
+    return one.words == other.words and all(
+        a == b or _rounded(a, b, tolerance) for a, b in zip(one.numbers, other.numbers, strict=True)
+    )
+
+
+def _rounded(one: str, other: str, tolerance: float) -> bool:
+    a, b = float(one), float(other)
+    if not math.isfinite(a - b):
+        return False
+    if one.lstrip("-").isdigit() and other.lstrip("-").isdigit():
+        # Counts are exact. But with six digits, 123456.5 is printed as one of two whole numbers.
+        return a == b == 0 or (tolerance >= PRINTED and 1e5 <= abs(a) < 1e6 and abs(a - b) == 1)
+    if math.isclose(a, b, rel_tol=tolerance, abs_tol=_ALMOST_ZERO):
+        return True
+    # In a fixed format such as %.2f, 2.675 can come out either way.
+    places = len(one.partition(".")[2])
+    is_fixed = places >= 2 and places == len(other.partition(".")[2])
+    return is_fixed and abs(a - b) < min(1.5 * 0.1**places, abs(a) / 100)
