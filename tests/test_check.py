@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from streaming.check.compare import COMPUTED, PRINTED, compare
-from tests.jobs import SUM, WORDS, wait_until
+from tests.jobs import ROOT, SUM, WORDS, wait_until
 
 TABLE = "a\t1\nb\t7\na\t2\nc\t4\na\t9\nb\t5\n"
 BY_KEY = "#!/usr/bin/awk -f\n{ s[$1] += $2; n[$1]++ }\n"
@@ -108,6 +108,28 @@ def test_float_sums_may_round(check, work):
     draw = random.Random(1)
     work.write("in", "".join(f"k{n % 90}\t{draw.random() * 10 ** (n % 6)}\n" for n in range(3000)))
     check("-input in -mapper cat -combiner ./add -reducer ./add")
+
+
+def test_float_sums_may_nearly_cancel(check, work):
+    draw = random.Random(2)
+    work.write("in", "".join(f"k{n % 300}\t{draw.gauss(0, 100)}\n" for n in range(9000)))
+    check("-input in -mapper cat -combiner ./add -reducer ./add")
+
+
+def test_a_total_order_job_keeps_its_reducers(check, work):
+    work.write("cuts", "b\n")
+    work.run("-input cuts -output seq -mapper cat -outputformat SequenceFileOutputFormat")
+    cuts = "-D mapreduce.totalorderpartitioner.path=seq/part-00000"
+    job = f"-input in -mapper cat -partitioner TotalOrderPartitioner {cuts} -numReduceTasks 2"
+    assert "skipped  reducer count" in check(job)
+
+
+def test_the_example_in_the_manual(check, work):
+    (work / "reducers").symlink_to(ROOT / "reducers")
+    manual = (ROOT / "docs/check.md").read_text()
+    example = re.search(r"printf '(.*?)' \| streaming check (.*?)\n(.*?)```", manual, re.DOTALL)
+    stdin = example[1].encode().decode("unicode_escape").encode()
+    assert check(example[2], "combiner", stdin=stdin) == example[3]
 
 
 def test_every_kind_of_input_is_sampled_under_its_own_name(check, work):

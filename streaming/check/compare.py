@@ -8,7 +8,9 @@ so that lines which differ only by rounding meet in a merge, and cancel too:
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import islice
+from statistics import median
 from typing import NamedTuple
 
 # awk prints six digits, so each program that a sum passes through can be off by 5e-6 of it.
@@ -16,6 +18,7 @@ PRINTED = 2e-5
 # The same sums in the same programs, in whatever order a hash table gave. A clock is off by more.
 COMPUTED = 1e-12
 _ALMOST_ZERO = 1e-9  # what is left of 0.1 + 0.2 - 0.3
+_TYPICAL_LINES = 1000
 _NUMBER = re.compile(r"((?<![\w.])-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?(?![\w.]*\w))")
 
 
@@ -37,9 +40,10 @@ def compare(
     if dict.__eq__(before, after):  # Counter's own comparison is a Python loop
         return None
     old, new = _parsed(before - after), _parsed(after - before)
+    sizes = _typical_sizes(before)
     lost, gained = [], []
     while old and new:
-        if _same(old[-1], new[-1], tolerance):
+        if _same(old[-1], new[-1], tolerance, sizes):
             del old[-1], new[-1]
         elif old[-1] > new[-1]:
             lost.append(old.pop())
@@ -60,20 +64,34 @@ def _parsed(records: Counter[tuple[str, str]]) -> list[_Line]:
     return sorted(lines)
 
 
-def _same(one: _Line, other: _Line, tolerance: float) -> bool:
+def _typical_sizes(records: Counter[tuple[str, str]]) -> dict[int, float]:
+    """Of the last number in a line, the last but one, and so on, unless they are whole.
+
+    A sum whose terms nearly cancel is small, but has the rounding error of a typical one.
+    """
+    columns = defaultdict(list)
+    for line in _parsed(Counter(islice(records, _TYPICAL_LINES))):
+        for column, value in enumerate(reversed(line.values)):
+            if math.isfinite(value) and not value.is_integer():
+                columns[column].append(abs(value))
+    return {column: median(values) for column, values in columns.items()}
+
+
+def _same(one: _Line, other: _Line, tolerance: float, sizes: dict[int, float]) -> bool:
     return one.words == other.words and all(
-        a == b or _rounded(a, b, tolerance) for a, b in zip(one.numbers, other.numbers, strict=True)
+        a == b or _rounded(a, b, tolerance, sizes.get(column, 0))
+        for column, (a, b) in enumerate(zip(one.numbers[::-1], other.numbers[::-1], strict=True))
     )
 
 
-def _rounded(one: str, other: str, tolerance: float) -> bool:
+def _rounded(one: str, other: str, tolerance: float, typical: float) -> bool:
     a, b = float(one), float(other)
     if not math.isfinite(a - b):
         return False
     if one.lstrip("-").isdigit() and other.lstrip("-").isdigit():
         # Counts are exact. But with six digits, 123456.5 is printed as one of two whole numbers.
         return a == b == 0 or (tolerance >= PRINTED and 1e5 <= abs(a) < 1e6 and abs(a - b) == 1)
-    if math.isclose(a, b, rel_tol=tolerance, abs_tol=_ALMOST_ZERO):
+    if math.isclose(a, b, rel_tol=tolerance, abs_tol=max(_ALMOST_ZERO, tolerance * typical)):
         return True
     # In a fixed format such as %.2f, 2.675 can come out either way.
     places = len(one.partition(".")[2])

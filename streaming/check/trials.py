@@ -26,6 +26,7 @@ from streaming.programs.watchdog_main import remove_tree
 from streaming.records.arrays import Ints
 from streaming.shuffle.runs import Run
 from streaming.tasks.cast import Cast
+from streaming.tasks.environment import exported
 from streaming.tasks.site import Site
 from streaming.tasks.task import Attempt, MapTask, Monitor, Outcome
 
@@ -83,7 +84,10 @@ class _TrialPool:
 
     @asynccontextmanager
     async def executor(self, site: Site, splits: Sequence[Split]) -> AsyncIterator[Executor]:
-        site = site._replace(cast=_disguised(site.cast, self._trial))
+        files = dict.fromkeys(p.file.uri for split in self._trial.splits for p in split.pieces)
+        inputs = exported({P.INPUT_DIR.key: ",".join(files)}, site.plan.truncate_limit)
+        cast = _disguised(site.cast, self._trial)
+        site = site._replace(cast=cast, environment={**site.environment, **inputs})
         async with self._pool.executor(site, self._trial.splits) as executor:
             yield _TrialExecutor(executor, self._trial, self._skipped)
 
