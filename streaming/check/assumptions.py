@@ -96,8 +96,8 @@ def _splits(plan: Plan, plain: Trial, sample: Sample) -> Assumption:
         "splits",
         "the answer depends on where the input is cut",
         "Each mapper reads only a part of a large file. Treat each line by itself, and know a "
-        "header by its text or by mapreduce_map_input_start being 0. Or have each file read whole, by one mapper, with "
-        f"-D {P.MIN_SPLIT.key}={1 << 40}.",
+        "header by its text or by mapreduce_map_input_start being 0. Or have each file read "
+        f"whole, by one mapper, with -D {P.MIN_SPLIT.key}={1 << 40}.",
         (Contrast(next(counts), plain, next(counts), plain._replace(splits=sample.finer)),),
         exemption,
     )
