@@ -4,6 +4,7 @@ import zipfile
 import pytest
 
 from tests.jobs import is_alive, wait_until
+from tests.pipes.test_pipes_jobs import binary  # noqa: F401
 
 STREAM = "mapred streaming -mapper cat"
 
@@ -120,3 +121,14 @@ def test_kill_stops_that_job_alone(sh, work):
     assert sorted(path.name for path in sh.root.iterdir()) == ["in", "two"]
     assert sh("mapred job -list").stdout == "Total jobs:0\n"
     assert not work.litter()
+
+
+def test_pipes_takes_its_program_from_hdfs(sh, binary):  # noqa: F811
+    sh.write("in", "b a b\n")
+    sh.write("user/ann/bin/wordcount", binary.read_bytes())
+    sh.env["CHILD_NAP_MS"] = "20"
+    done = sh("hadoop pipes -input /in -output /o -program bin/wordcount; hdfs dfs -cat '/o/p*'")
+    assert done.stdout == "a\t1\nb\t2\n"
+    refused = sh("mapred pipes -input /in -output /p -program /../hadoop", status=1)
+    assert "leads above the root" in refused.stderr
+    assert "-program" in sh("mapred pipes -help").stdout

@@ -50,7 +50,10 @@ def _read(kind: str, words: Sequence[str]) -> tuple[Job, Options]:
     if kind == "pipes":
         from streaming.cli.pipes_command import read_pipes_job
 
-        return read_pipes_job(words)
+        job, options = read_pipes_job(words)
+        for unused in options.get("input", ())[1:]:
+            record(f"-input {unused} is ignored, as in Hadoop Pipes; write -input A,B", "WARN")
+        return job, options
     options = parse_options(words, JOB_OPTIONS)
     return read_job(options), options
 
@@ -58,7 +61,8 @@ def _read(kind: str, words: Sequence[str]) -> tuple[Job, Options]:
 def _help(kind: str) -> int:
     from streaming.cli import job_command, pipes_command
 
-    return (pipes_command if kind == "pipes" else job_command).run_command(["-help"])
+    run = pipes_command.run_command if kind == "pipes" else job_command.run_command
+    return run(["-help"])
 
 
 def _submit(job: Job, options: Options, switch: KillSwitch) -> None:

@@ -20,7 +20,8 @@ from streaming.job.events import (
     TaskLog,
 )
 
-# The space after a word that a client would take for the LEVEL of a new record.
+# The space after a word that a client would take for the LEVEL of a new record. It is shown
+# in octal, which printf understands when the line is a command that reproduces a failure.
 _FALSE_LEVEL = re.compile(r"(?<=\s)([A-Z]+)\s(?=\s*(?:\[.*\]\s+)?\S+(?:\s+\(.*\))?(?:: | - ))")
 
 
@@ -83,7 +84,7 @@ def record(message: str, level: str = "INFO", logger: str = "mapreduce.Job") -> 
     first, *rest = printable(message).split("\n")
     now = time.time()
     stamp = f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(now))},{int(now % 1 * 1000):03}"
-    continued = (_FALSE_LEVEL.sub(r"\1\\x20", line) for line in rest)
+    continued = (_FALSE_LEVEL.sub(r"\1\\040", line) for line in rest)
     say("\n".join([f"{stamp} {level} {logger}: {first}", *continued]))
 
 
