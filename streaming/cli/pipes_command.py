@@ -1,6 +1,6 @@
 """`streaming pipes -input ... -output ... -program ...`"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from streaming.cli.job_command import submit
@@ -46,7 +46,7 @@ PIPES_OPTIONS = {
     **dict.fromkeys(_WITH_VALUE, Takes.ONE),
     **dict.fromkeys(("overwrite", "resume", "verbose"), Takes.NOTHING),
 }
-_CLASSES = {
+_CLASSES: dict[str, Mapping[str, object]] = {
     "map": classes.BUILTINS,
     "reduce": classes.BUILTINS,
     "partitioner": classes.PARTITIONERS,

@@ -199,7 +199,7 @@ def _shipments(job: Job, properties: Properties) -> tuple[Shipment, ...]:
     for shipment in (
         *read(job.files, properties.word(P.CACHE_FILES), False),
         *read(job.archives, properties.word(P.CACHE_ARCHIVES), True),
-        *read((), properties.word(P.PIPES_PROGRAM), False),
+        *read(properties.word(P.PIPES_PROGRAM) or (), "", False),
     ):
         source, name, _ = shipment
         if "/" in name or name in ("", ".", ".."):

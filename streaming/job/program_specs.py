@@ -118,6 +118,9 @@ def _pipes(properties: Properties, java_instead: P) -> PipesProgram | None:
         properties.flag(P.PIPES_READS),
         properties.flag(P.PIPES_WRITES),
         bool(properties.flag(P.PIPES_KEEP)),
+        properties.word(P.KEY_CLASS) or None,
+        properties.word(P.VALUE_CLASS) or None,
+        splits_files=P.MAX_SPLIT in properties,
     )
 
 

@@ -154,6 +154,9 @@ class PipesProgram:
     parent_reads: bool | None = None  # None: assume so, unless the child says otherwise
     parent_writes: bool | None = None
     keep_commands: bool = False
+    key_class: str | None = None  # of its output; None for Text
+    value_class: str | None = None
+    splits_files: bool = False  # a child's own reader is given parts of files
 
 
 class Role(Enum):
