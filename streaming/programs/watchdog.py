@@ -32,10 +32,12 @@ class Watchdog(NamedTuple):
 
 
 @contextmanager
-def open_watchdog() -> Iterator[Watchdog]:
+def open_watchdog(launcher: tuple[str, ...] = ()) -> Iterator[Watchdog]:
+    """`launcher` is a command to start it through."""
     marker = os.urandom(8).hex()
+    script = sys.executable, "-I", "-S", watchdog_main.__file__
     process = subprocess.Popen(
-        [sys.executable, "-I", "-S", watchdog_main.__file__, f"{MARKER_VARIABLE}={marker}"],
+        [*launcher, *script, f"{MARKER_VARIABLE}={marker}"],
         # A job run by another job's task must not have its watchdog killed along with it.
         env={name: value for name, value in os.environ.items() if name != MARKER_VARIABLE},
         stdin=subprocess.PIPE,
