@@ -80,7 +80,7 @@ class _TrialPool:
     def __init__(self, pool: Pool, trial: Trial, skipped: dict[Split, tuple[int, ...]]) -> None:
         self._pool, self._trial, self._skipped = pool, trial, skipped
         self.share, self.workers, self.slots = pool.share, pool.workers, pool.slots
-        self.is_local = pool.is_local
+        self.is_local, self.lost_nodes, self.admit = pool.is_local, pool.lost_nodes, pool.admit
 
     @asynccontextmanager
     async def executor(self, site: Site, splits: Sequence[Split]) -> AsyncIterator[Executor]:

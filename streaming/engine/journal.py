@@ -62,9 +62,11 @@ class Journal:
         finally:
             del self._running[attempt.id]
             self._status = monitor.status or self._status
-            self.ended(attempt, watch.outcome, started)
+            self.ended(attempt, watch.outcome, started, monitor.node)
 
-    def ended(self, attempt: Attempt, outcome: Outcome | None, started: float | None) -> None:
+    def ended(
+        self, attempt: Attempt, outcome: Outcome | None, started: float | None, node: str = ""
+    ) -> None:
         """`started` is None for work that an earlier run did."""
         task, known = attempt.task, outcome or Outcome()
         failure = known.failure or Failure("")
@@ -74,7 +76,7 @@ class Journal:
                 task.phase,
                 task.number,
                 task.input,
-                known.node,
+                node,
                 started or self.now(),
                 self.now(),
                 "killed"
@@ -113,6 +115,8 @@ class Journal:
         def progress() -> Progress:
             finished, done = self._finished[phase], 0
             for attempt, monitor in self._running.values():
+                if attempt.task.phase != phase:  # a lost map, being redone
+                    continue
                 # Compressed input gives more bytes than its split has.
                 size = (
                     attempt.task.split.length if isinstance(attempt.task, MapTask) else total_bytes

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import trio
 
+from streaming.job.plan import Plan
 from streaming.job.splits import Split
 from streaming.programs.nursery import open_nursery
 from streaming.programs.threads import in_thread
@@ -23,10 +24,14 @@ _FREE_VISITS = 500
 
 class LocalPool:
     is_local = True
+    lost_nodes: Sequence[str] = ()
 
     def __init__(self, share: Share) -> None:
         self.share, self.workers = share, share.workers
         self.slots = trio.Semaphore(share.workers)
+
+    def admit(self, plan: Plan) -> None:
+        """Any job can run here."""
 
     @asynccontextmanager
     async def executor(self, site: Site, splits: Sequence[Split]) -> AsyncIterator["LocalExecutor"]:

@@ -2,23 +2,29 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from importlib.util import find_spec
 from typing import Protocol
 
 import trio
 
 from streaming.engine import machine
 from streaming.job.errors import UsageError
+from streaming.job.plan import Plan
 from streaming.job.splits import Split
 from streaming.shuffle.runs import Run
 from streaming.tasks.site import Share, Site, make_share
 from streaming.tasks.task import Attempt, Monitor, Outcome
 
 
+class NodeLost(Exception):
+    """An attempt came to nothing because its node, or one with its input, is in `lost_nodes`."""
+
+
 class Executor(Protocol):
     """Runs the attempts of one job."""
 
     async def attempt(self, attempt: Attempt, monitor: Monitor) -> Outcome:
-        """As `tasks.attempt.run_attempt`."""
+        """As `tasks.attempt.run_attempt`, but that it may raise NodeLost."""
 
     async def arrange(self, runs: list[Run]) -> Sequence[Run]:
         """Make all the map output, in input order, ready for reducers."""
@@ -42,6 +48,13 @@ class Pool(Protocol):
     def is_local(self) -> bool:
         """Can attempts read the driver's scratch folder?"""
 
+    @property
+    def lost_nodes(self) -> Sequence[str]:
+        """It only grows: a node that is lost never comes back, nor does what it held."""
+
+    def admit(self, plan: Plan) -> None:
+        """Raises UsageError for a job that cannot run on this pool."""
+
     def executor(
         self, site: Site, splits: Sequence[Split]
     ) -> AbstractAsyncContextManager[Executor]:
@@ -54,8 +67,15 @@ async def open_pool(
 ) -> AsyncIterator[Pool]:
     if workers is not None and workers < 1:
         raise UsageError("-workers must be at least 1")
-    count = min(workers or machine.default_workers(), machine.most_tasks())
-    share = make_share(count, memory or machine.default_memory())
-    from streaming.engine.local import LocalPool
+    if cluster is None:
+        from streaming.engine.local import LocalPool
 
-    yield LocalPool(share)
+        count = min(workers or machine.default_workers(), machine.most_tasks())
+        yield LocalPool(make_share(count, memory or machine.default_memory()))
+    elif find_spec("ray"):
+        from streaming.engine.cluster.pool import open_cluster
+
+        async with open_cluster(cluster, workers, memory) as pool:
+            yield pool
+    else:
+        raise UsageError("-cluster needs Ray; in this project's folder, run pip install '.[ray]'")

@@ -34,6 +34,7 @@ async def run_job(job: Job, pool: Pool, listener: Listener) -> Result:
     journal = Journal(listener)
     try:
         plan = plan_job(job)
+        pool.admit(plan)
         for advice in idle_settings(plan):
             journal.send(Notice(advice))
         result = await _run_in_folders(plan, pool, journal)
@@ -93,7 +94,8 @@ async def _run_maps(
             for earlier in done:
                 await scheduler.reuse(earlier)
         reused = {earlier.attempt.task.number for earlier in done}
-        done += await scheduler.run([t for t in tasks if t.number not in reused], len(tasks), save)
+        left = [task for task in tasks if task.number not in reused]
+        done += await scheduler.run(left, len(tasks), save)
     return sorted(done, key=lambda finished: by_length[finished.attempt.task.number])
 
 
@@ -105,11 +107,11 @@ async def _run_reduces(
     async with journal.phase("reduce", plan.reducers, total, scheduler.workers):
         runs = await executor.arrange([run for outcome in outputs for run in outcome.runs])
         tasks = [ReduceTask(number, runs, types) for number in range(plan.reducers)]
-        return await scheduler.run(tasks, len(tasks))
+        return await scheduler.run_reduces(tasks, maps)
 
 
 def _common_types(outputs: Sequence[Outcome]) -> Types:
-    telling = [outcome for outcome in outputs if outcome.runs] or outputs
+    telling = [outcome for outcome in outputs if outcome.has_map_output] or outputs
     for outcome in telling:
-        require_same_types(telling[0].types if outcome.runs else None, outcome.types)
+        require_same_types(telling[0].types if outcome.has_map_output else None, outcome.types)
     return next((outcome.types for outcome in telling if outcome.types), (TEXT, TEXT))

@@ -27,10 +27,18 @@ class MapTask(NamedTuple):
         return str(self.split)
 
 
+class HeldRuns(NamedTuple):
+    """The output of one map attempt on a cluster. The runs and their index stay on its node."""
+
+    node: str
+    attempt_id: str
+
+
 class ReduceTask(NamedTuple):
     number: int
     runs: Sequence[Run]  # in input order
     types: Types
+    held: Sequence[HeldRuns] = ()  # on a cluster, in place of `runs`
 
     @property
     def phase(self) -> Phase:
@@ -76,7 +84,11 @@ class Outcome(NamedTuple):
     has_files: bool = False  # for the job's output
     log: Path | None = None  # on the driver's machine; the receiver deletes it
     failure: Failure | None = None
-    node: str = ""
+    held: HeldRuns | None = None  # on a cluster, in place of `runs`
+
+    @property
+    def has_map_output(self) -> bool:
+        return bool(self.runs or self.held)
 
 
 class Monitor:
@@ -85,8 +97,9 @@ class Monitor:
     def __init__(self, give_up_worker: Callable[[], None] = lambda: None) -> None:
         self.done_bytes = 0
         self.log: ProgramLog | None = None
+        self.node = self.relayed_status = ""  # if it runs on another machine
         self.give_up_worker = give_up_worker
 
     @property
     def status(self) -> str:
-        return self.log.status if self.log else ""
+        return self.log.status if self.log else self.relayed_status
