@@ -43,13 +43,13 @@ class _Keys(NamedTuple):
     order: Order
 
 
-def sort_block(block: Lines | Pairs, shape: Shape) -> Rows:
-    """The block must not be empty. Records that tie stay in their order."""
+def sort_block(block: Lines | Pairs, shape: Shape, row_bytes: int) -> Rows:
+    """The block must not be empty. Ties stay in order. A row takes records up to `row_bytes`."""
     if len(block) >= FEW_RECORDS and block.partitions is None:
         sample = _sample(block)
         keys = len(arrays.distinct(_key_spans(sample).gather())[0])
         if _repeats(keys, len(sample), len(block)):
-            return _counted(block, sample, keys, shape) or _grouped(block, shape)
+            return _counted(block, sample, keys, shape) or _grouped(block, shape, row_bytes)
     return _singly(block, shape)[0]
 
 
@@ -92,7 +92,7 @@ def _counted(block: Lines | Pairs, sample: Lines | Pairs, keys: int, shape: Shap
     return rows if order.firsts.all() else None
 
 
-def _grouped(block: Lines | Pairs, shape: Shape) -> Rows:
+def _grouped(block: Lines | Pairs, shape: Shape, row_bytes: int) -> Rows:
     payloads, key_sizes, keys_lead = _spell(block, shape.wire)
     all_keys = block.keys.strings if isinstance(block, Pairs) else block.key_spans.gather()
     distinct, numbers = arrays.distinct(all_keys)
@@ -102,13 +102,14 @@ def _grouped(block: Lines | Pairs, shape: Shape) -> Rows:
     order = order_by_rank(ranks.take(numbers))
     numbers = numbers.take(order)
 
-    if shape.wire is None:
-        cuts = np.arange(len(order) + 1)
-    else:
-        cuts = np.concatenate(([0], np.flatnonzero(numbers[1:] != numbers[:-1]) + 1, [len(order)]))
+    data, offsets = arrays.layout(arrays.take(payloads, order))
+    starts_row = np.ones(len(order) + 1, np.bool_)
+    if shape.wire is not None:
+        np.not_equal(numbers[1:], numbers[:-1], out=starts_row[1:-1])
+        starts_row[np.searchsorted(offsets, np.arange(0, offsets[-1], row_bytes))] = True
+    cuts = np.flatnonzero(starts_row)
     heads = numbers[cuts[:-1]]
     partitions = keys.partitions[heads] if shape.partitions > 1 else 0
-    data, offsets = arrays.layout(arrays.take(payloads, order))
     return Rows(
         make_facts(partitions, key_sizes[order[cuts[:-1]]], np.diff(cuts)),
         arrays.from_offsets(data, offsets[cuts]),

@@ -21,7 +21,7 @@ from streaming.records.arrays import Mask
 from streaming.shuffle.ahead import Ahead
 from streaming.shuffle.order import stable_order
 from streaming.shuffle.rows import Rows, concatenate
-from streaming.shuffle.runs import MemoryRun, Run, Tuning
+from streaming.shuffle.runs import DiskRun, MemoryRun, Run, Tuning
 from streaming.shuffle.store import RunStore
 
 _Position: TypeAlias = tuple[int, bytes]  # partition and sort key
@@ -50,13 +50,24 @@ def narrow(
     runs: Sequence[Run], partition: int | None, store: RunStore, check: Callable[[], None]
 ) -> list[Run]:
     """Merge in passes until no more than `fan_in` runs are left. `check` may raise to stop it."""
-    runs, fan_in = list(runs), store.tuning.fan_in
+    runs, fan_in = list(runs), safe_fan_in(runs, store.tuning)
     while len(runs) > fan_in:
         runs = [
             merge_to_run(group, partition, store, check)
             for group in merge_groups(runs, fan_in, fan_in)
         ]
     return runs
+
+
+def safe_fan_in(runs: Sequence[Run], tuning: Tuning) -> int:
+    """Fewer at once if records are so long that pages are far larger than they should be."""
+    pages = [
+        run.nbytes // len(run.first_partitions)
+        for run in runs
+        if isinstance(run, DiskRun) and run.nbytes
+    ]
+    usual = max(1, sum(pages) // max(1, len(pages)))
+    return max(2, min(tuning.fan_in, 2 * tuning.fan_in * tuning.page_bytes // usual))
 
 
 def merge_groups(runs: Sequence[Run], wanted: int, fan_in: int) -> Iterator[Sequence[Run]]:

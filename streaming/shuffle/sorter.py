@@ -66,7 +66,7 @@ class Sorter:
             batches.clear()
             if self._fold:
                 block = self._fold(block)
-            rows = sort_block(block, self._shape)
+            rows = sort_block(block, self._shape, self._store.tuning.page_bytes)
             del block
             return self._store.keep(rows)
 

@@ -181,7 +181,9 @@ def test_runs_spill_only_past_the_budget_and_give_it_back(tmp_path):
     store = RunStore(tmp_path / "run", Budget(5000), Tuning(100, 100, 100, 2))
 
     def keep():
-        return store.keep(blocks.sort_block(Pairs(column([b"k"]), column([b"v"])), blocks.Shape()))
+        return store.keep(
+            blocks.sort_block(Pairs(column([b"k"]), column([b"v"])), blocks.Shape(), 9)
+        )
 
     runs = [keep() for _ in range(3)]
     assert Counter(map(type, runs)) == {MemoryRun: 2, DiskRun: 1}
