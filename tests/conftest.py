@@ -1,12 +1,13 @@
 import os
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from tests.jobs import Folder
 
 QUICK = {"deadline": None, "suppress_health_check": list(HealthCheck), "database": None}
 settings.register_profile("quick", derandomize=True, max_examples=100, **QUICK)
+settings.register_profile("unshrunk", settings.get_profile("quick"), phases=[Phase.generate])
 settings.register_profile("thorough", max_examples=5000, **QUICK)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
