@@ -12,7 +12,7 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, cast
 
 from streaming.flow.model import Flow, Step, naming_step
 from streaming.formats import globs, stores
@@ -20,6 +20,9 @@ from streaming.job.errors import UsageError, suggestion
 from streaming.job.job import Job, StrPath
 from streaming.job.plan import Plan
 from streaming.job.planning import plan_job
+
+_Tree: TypeAlias = dict[str, "_Tree | str"]
+"""Folders by name, down to each output, where its step is named."""
 
 
 class Node(NamedTuple):
@@ -47,7 +50,8 @@ def plan_flow(flow: Flow) -> list[Node]:
     outputs = {name: _output(name, step.job) for name, step in flow.steps.items()}
     places = {name: _components(output) for name, output in outputs.items()}
     _refuse_overlaps(places, outputs)
-    nodes = {name: _node(name, step, outputs, places) for name, step in flow.steps.items()}
+    tree = _as_tree(places)
+    nodes = {name: _node(name, step, outputs, tree) for name, step in flow.steps.items()}
     try:
         order = TopologicalSorter({name: node.needs for name, node in nodes.items()}).static_order()
         return [nodes[name] for name in order]
@@ -82,16 +86,10 @@ def _refuse_overlaps(places: Mapping[str, list[str]], outputs: Mapping[str, str]
         raise UsageError(f"{problem}; give each a folder of its own")
 
 
-def _node(
-    name: str, step: Step, outputs: Mapping[str, str], places: Mapping[str, list[str]]
-) -> Node:
-    def makers(pattern: str, recursive: bool) -> list[str]:
-        paths = list(_pattern_components(pattern, plan.directory))
-        return [
-            other
-            for other, place in places.items()
-            if other != name and any(_reaches(path, place, recursive) for path in paths)
-        ]
+def _node(name: str, step: Step, outputs: Mapping[str, str], tree: _Tree) -> Node:
+    def makers(pattern: str, recursive: bool) -> set[str]:
+        paths = _pattern_components(pattern, plan.directory)
+        return {other for path in paths for other in _reached(tree, path, recursive)} - {name}
 
     with naming_step(name):
         reads, after = _named(step.reads, "reads", outputs), _named(step.after, "after", outputs)
@@ -145,8 +143,23 @@ def _pattern_components(pattern: str, directory: Path) -> Iterator[list[str]]:
         yield [*map(_escaped, real), *parts[fixed:]]
 
 
-def _reaches(pattern: Sequence[str], output: Sequence[str], recursive: bool) -> bool:
-    return (recursive or len(pattern) >= len(output)) and all(
-        part == name if part.isalnum() else globs.matcher(part)(name)
-        for part, name in zip(pattern, output, strict=False)
-    )
+def _as_tree(places: Mapping[str, list[str]]) -> _Tree:
+    """No place may hold another."""
+    root: _Tree = {}
+    for name, (*parents, last) in places.items():
+        folder = root
+        for parent in parents:
+            folder = cast(_Tree, folder.setdefault(parent, {}))
+        folder[last] = name
+    return root
+
+
+def _reached(tree: _Tree | str, pattern: Sequence[str], recursive: bool) -> Iterator[str]:
+    """The steps whose output a pattern reads from."""
+    if isinstance(tree, str):
+        yield tree
+    elif pattern or recursive:
+        part = pattern[0] if pattern else "*"
+        plain = globs.literal(part)
+        for name in filter(globs.matcher(part), tree) if plain is None else {plain} & tree.keys():
+            yield from _reached(tree[name], pattern[1:], recursive)
