@@ -89,6 +89,14 @@ def test_any_mapper_feeds_any_reducer(build, language):
     assert output(build("reducers/sum", language), shuffle(mapped)) == COUNTED
 
 
+def test_each_language_runs_as_a_job(build, language, work):
+    work.write("in.txt", TEXT)
+    words, total = (shlex.join(build(name, language)) for name in ("mappers/words", "reducers/sum"))
+    roles = ["-mapper", words, "-combiner", total, "-reducer", total]
+    work.run(f"-input in.txt -output out {shlex.join(roles)}")
+    assert work.output() == COUNTED
+
+
 @pytest.mark.parametrize("program", ["mappers/words", "reducers/sum"])
 def test_no_input_gives_no_output(build, program, language):
     assert output(build(program, language), b"") == b""
