@@ -43,12 +43,11 @@ class Reader:
         self.succeed(["bash", "-e", "-o", "pipefail", "-c", text], text)
 
     def python(self, text):
-        (self.folder / "snippet.py").write_text(text)
+        name, how = "snippet.py", ["-m", "pytest", "-q"] if "def test_" in text else []
         if text.startswith(">>> "):
-            how = ["-m", "doctest", "-o", "ELLIPSIS"]
-        else:
-            how = ["-m", "pytest", "-q"] if "def test_" in text else []
-        self.succeed([sys.executable, *how, "snippet.py"], text)
+            name, how = "snippet.txt", ["-m", "doctest", "-o", "ELLIPSIS"]
+        (self.folder / name).write_text(text)
+        self.succeed([sys.executable, *how, name], text)
 
     def console(self, text):
         before, *pieces = COMMAND.split(text)
