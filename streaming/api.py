@@ -53,8 +53,8 @@ async def run_async(
     listener = listener or (lambda event: None)
     async with AsyncExitStack() as stack:
         if report is not None:
+            from streaming.engine.report_path import report_path
             from streaming.report.recording import reporting
-            from streaming.report_path import report_path
 
             path = await trio.to_thread.run_sync(report_path, job, report)
             listener = await stack.enter_async_context(

@@ -17,3 +17,11 @@ pytest_plugins = ["tests.s3server"]
 @pytest.fixture
 def work(tmp_path):
     return Folder(tmp_path)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The S3 server is slow to start, so its tests all go to one worker."""
+    for item in items:
+        if "s3" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("s3"))

@@ -54,7 +54,7 @@ def run_command(arguments: Sequence[str]) -> int:
             async with open_pool(resources["workers"], parse_size(resources["memory"])) as pool:
                 return await check_job(job, pool, notices)
 
-        for warning in idle_options(options):
+        for warning in idle_options(job, options):
             terminal(Notice(warning))
         checked = run_interruptibly(check)
     is_sound = not any(verdict.finding for verdict in checked.verdicts)

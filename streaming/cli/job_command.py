@@ -40,7 +40,7 @@ def submit(job: Job, options: Options, listener: Listener) -> None:
         plan = plan_job(job)  # a mistake is told before the slow imports
         for name in sorted(plan.properties) if "verbose" in options else ():
             print(printable(f"{name}={plan.properties[name]}"), file=sys.stderr)
-    for warning in idle_options(options):
+    for warning in idle_options(job, options):
         listener(Notice(warning))
     run_interruptibly(
         lambda: streaming.run_async(job, report=report, listener=listener, **resources)

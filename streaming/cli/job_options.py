@@ -95,7 +95,10 @@ def read_properties(options: Options) -> dict[str, str]:
     return with_new_names(settings)
 
 
-def idle_options(options: Options) -> Iterator[str]:
+def idle_options(job: Job, options: Options) -> Iterator[str]:
+    if isinstance(job.input, list):
+        for unused in options.get("input", ())[len(job.input) :]:
+            yield f"-input {unused} is ignored, as in Hadoop Pipes; write -input A,B"
     for name in _SINGLE:
         if len(set(options.get(name, ()))) > 1:
             yield f"-{name} is given more than once; the last one counts (Hadoop takes the first)"

@@ -9,7 +9,6 @@ from streaming.cli.options import Options, Takes, last, parse_options, whole_num
 from streaming.cli.terminal import open_terminal
 from streaming.job import classes
 from streaming.job.errors import UsageError
-from streaming.job.events import Notice
 from streaming.job.job import Job
 from streaming.job.properties import P
 
@@ -63,8 +62,6 @@ def run_command(arguments: Sequence[str]) -> int:
         return 0
     job, options = read_pipes_job(arguments)
     with open_terminal(quiet="quiet" in options) as terminal:
-        for unused in options.get("input", ())[1:]:
-            terminal(Notice(f"-input {unused} is ignored, as in Hadoop Pipes; write -input A,B"))
         submit(job, options, terminal)
     return 0
 

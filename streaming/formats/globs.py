@@ -8,9 +8,7 @@ import re
 from collections.abc import Callable
 
 from streaming.job.errors import UsageError, printable
-
-# Each pair of braces multiplies the alternatives, so a short pattern could ask for billions.
-MAX_ALTERNATIVES = 100_000
+from streaming.job.limits import MAX_ALTERNATIVES
 
 _TOKEN = re.compile(r"\\.|\[[!^]?+(?:\\.|[^\]\\/])++\]|.", re.DOTALL)
 _CLASS_MEMBER = re.compile(r"\\?(.)(?:-\\?(.))?", re.DOTALL)

@@ -11,6 +11,7 @@ marker                         16 bytes, repeated in the body at each sync
 from typing import NamedTuple
 
 from streaming.formats.cursor import Cursor
+from streaming.job import classes
 from streaming.job.errors import DataError, excerpt
 from streaming.job.settings import Codec
 from streaming.records import vint
@@ -21,16 +22,7 @@ ESCAPE = b"\xff" * 4  # a record length of -1
 
 _VERSION = 6
 _MAX_NAME_BYTES = 0xFFFF  # Java's own limit on a class name
-_PACKAGE = "org.apache.hadoop.io.compress."
-_CLASSES = {
-    Codec.GZIP: "GzipCodec",
-    Codec.BZIP2: "BZip2Codec",
-    Codec.DEFLATE: "DefaultCodec",
-    Codec.SNAPPY: "SnappyCodec",
-    Codec.LZ4: "Lz4Codec",
-    Codec.ZSTD: "ZStandardCodec",
-}
-_CODECS = {name: codec for codec, name in _CLASSES.items()} | {"DeflateCodec": Codec.DEFLATE}
+_CLASSES = {codec: name for name, codec in reversed(classes.CODECS.items())}  # the first name wins
 
 
 class Header(NamedTuple):
@@ -51,7 +43,7 @@ def encode_header(header: Header) -> bytes:
             MAGIC + bytes([_VERSION]),
             _sized(header.key_writable) + _sized(header.value_writable),
             bytes([header.codec is not None, header.blocks]),
-            _sized(_PACKAGE + _CLASSES[header.codec]) if header.codec else b"",
+            _sized(_CLASSES[header.codec]) if header.codec else b"",
             bytes(4),
             header.marker,
         ]
@@ -98,7 +90,7 @@ def _class_name(source: Cursor) -> str:
 
 
 def _codec(name: str) -> Codec:
-    if codec := _CODECS.get(name.removeprefix(_PACKAGE)):
+    if codec := classes.CODECS.get(name):
         return codec
-    known = ", ".join(_CODECS)
+    known = ", ".join(map(classes.short_name, classes.CODECS))
     raise DataError(f"its codec is {excerpt(name.encode())}; rewrite it with one of {known}")

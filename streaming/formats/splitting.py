@@ -12,13 +12,10 @@ from streaming.formats.source import codec_of, opened
 from streaming.formats.text import all_lines
 from streaming.formats.xml_regex import compile_mark
 from streaming.job.errors import UsageError
-from streaming.job.limits import MAX_RECORD_BYTES
+from streaming.job.limits import MAX_RECORD_BYTES, MAX_SPLITS
 from streaming.job.settings import InputFormat, InputSettings
 from streaming.job.splits import InputFile, Piece, Split
 from streaming.records.lines import line_spans
-
-# Each split starts a process and stays in the driver's memory. This is 30 TiB of default splits.
-MAX_SPLITS = 1_000_000
 
 # Hadoop lets a file's last split grow by a tenth rather than leave a sliver.
 _SLOP = 1.1

@@ -13,11 +13,9 @@ import numpy as np
 from streaming.formats import marks
 from streaming.formats.source import Source
 from streaming.job.errors import DataError, UsageError, excerpt
+from streaming.job.limits import MAX_MARK_CHARACTERS
 from streaming.records.arrays import from_list
 from streaming.records.batch import TEXT, Column, Pairs, long_column
-
-# How far a mark may reach, with all that it looks at. This is Hadoop's default `lookahead`.
-MAX_MARK_CHARACTERS = 100_000
 
 _OPEN, _CLOSE = "<![CDATA[", "]]>"
 

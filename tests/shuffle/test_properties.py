@@ -111,7 +111,14 @@ def test_pairs_of_any_bytes_come_out_as_hadoop_sorts_them(keys, size, shape, tun
         assert_matches_model(list(zip(keys, values, strict=True)), batches, shape, tuning, budget)
 
 
-@given(strategies.with_repeats(strategies.any_bytes), st.integers(1, 4), st.integers(1, 12))
+near_ties = st.text("\0a", max_size=9).map(str.encode)
+
+
+@given(
+    strategies.with_repeats(strategies.any_bytes) | strategies.with_repeats(near_ties),
+    st.integers(1, 4),
+    st.integers(1, 12),
+)
 def test_order_is_pythons_stable_sort(keys, partition_count, passes):
     rows = [(number * 7 % partition_count, key) for number, key in enumerate(keys)]
     with thresholds(1, passes):

@@ -50,10 +50,7 @@ def _read(kind: str, words: Sequence[str]) -> tuple[Job, Options]:
     if kind == "pipes":
         from streaming.cli.pipes_command import read_pipes_job
 
-        job, options = read_pipes_job(words)
-        for unused in options.get("input", ())[1:]:
-            record(f"-input {unused} is ignored, as in Hadoop Pipes; write -input A,B", "WARN")
-        return job, options
+        return read_pipes_job(words)
     options = parse_options(words, JOB_OPTIONS)
     return read_job(options), options
 

@@ -13,14 +13,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from streaming.job.errors import UsageError
+from streaming.job.limits import MAX_FIELD
 from streaming.job.settings import BuiltinSettings
 from streaming.programs.classes import Transform
 from streaming.records import arrays, writables
 from streaming.records.arrays import Ints, Spans, Strings
 from streaming.records.batch import LONG, NULL, TEXT, Batch, Column, Pairs
-
-# Each field that a record lacks still costs a separator.
-MAX_FIELD = 100_000
 
 _ITEM = re.compile(r"(?P<first>[0-9]{1,9})?(?:(?P<dash>-)(?P<last>[0-9]{1,9})?)?")
 
