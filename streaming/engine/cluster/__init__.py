@@ -8,3 +8,8 @@
 Ray starts the agents, carries the calls (calls.py) and tells when a node has died. It retries
 nothing and keeps no map output: what to run again is the scheduler's decision.
 """
+
+import os
+
+# Ray reads this as it is imported. Its handler would answer a plain SIGTERM with a C++ backtrace.
+os.environ.setdefault("RAY_DISABLE_FAILURE_SIGNAL_HANDLER", "1")

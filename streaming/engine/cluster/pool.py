@@ -53,21 +53,26 @@ async def open_cluster(
 ) -> AsyncIterator[ClusterPool]:
     """`workers` caps the attempts on all nodes together, and `memory` is for each node."""
     async with connected(address):
-        hosts = [host for host in ray.nodes() if host["Alive"] and _cores(host)]
-        if not hosts:
-            raise UsageError(f"no node of the cluster at {address} has a CPU; start one that has")
-        members = [_start_agent(host, workers, memory) for host in hosts]
+        started = {host: _start_agent(about, workers, memory) for host, about in _hosts().items()}
         try:
-            least_memory = min([await _greet(node) for node in members])
+            memories = {node: await _greet(host, node) for host, node in started.items()}
+            if not (members := [node for node, size in memories.items() if size]):
+                raise UsageError(f"the cluster at {address} has no node with a CPU; start one")
             nodes, cores = Nodes(members), sum(node.cores for node in members)
+            least_memory = min(memories[node] for node in members)
             async with open_nursery() as nursery:
                 for node in members:
                     nursery.start_soon(nodes.watch, node)
                 yield ClusterPool(nodes, min(workers or cores, cores), least_memory)
                 nursery.cancel_scope.cancel()
         finally:
-            for node in members:
+            for node in started.values():
                 ray.kill(node.agent)
+
+
+def _hosts() -> dict[str, Mapping[str, Any]]:
+    """What Ray says of each living node that has CPUs, by its id."""
+    return {host["NodeID"]: host for host in ray.nodes() if host["Alive"] and _cores(host)}
 
 
 def _cores(host: Mapping[str, Any]) -> int:
@@ -86,12 +91,14 @@ def _start_agent(host: Mapping[str, Any], workers: int | None, memory: int | Non
     return Node(name, placed.remote(name, cores, memory), cores)
 
 
-async def _greet(node: Node) -> int:
-    """The memory that the node may use."""
+async def _greet(host_id: str, node: Node) -> int:
+    """The memory that the node may use. 0 if it had died, and Ray had not yet noticed."""
     remedy = f"install streaming {VERSION} in the Python that runs Ray there"
     try:
         version, memory = await answer(node.agent.describe.remote())
     except Unreachable as error:
+        if host_id not in _hosts():
+            return 0
         raise UsageError(f"node {node.name} cannot run tasks: {error}; {remedy}") from None
     if version != VERSION:
         raise UsageError(f"node {node.name} has streaming {version}; {remedy}")

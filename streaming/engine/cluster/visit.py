@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, cast
 
+import trio
+
 from streaming.engine.cluster import fetch, parcel
 from streaming.engine.cluster.calls import Handle, Unreachable, answer
 from streaming.engine.folders import open_scratch, scratch_root
@@ -14,8 +16,11 @@ from streaming.job.errors import JobRefused, naming
 from streaming.job.plan import Plan
 from streaming.job.properties import P
 from streaming.job.splits import InputFile
+from streaming.programs.threads import in_thread
 from streaming.programs.watchdog import open_watchdog
+from streaming.shuffle.merge import merge_to_run, narrow
 from streaming.shuffle.runs import DiskRun
+from streaming.shuffle.store import RunStore
 from streaming.tasks.attempt import run_attempt
 from streaming.tasks.site import Share, Site, make_site
 from streaming.tasks.task import Attempt, HeldRuns, Monitor, Outcome, ReduceTask
@@ -96,9 +101,23 @@ class Visit:
         else:
             outcome = await run_attempt(self.site, attempt, monitor)
         if outcome.runs:
-            self._shelf[attempt.id] = cast(Sequence[DiskRun], outcome.runs)  # the budget is 0
+            runs = cast(Sequence[DiskRun], outcome.runs)  # as the budget for memory is 0
+            self._shelf[attempt.id] = await in_thread(self._coarsened, attempt.id, runs)
             outcome = outcome._replace(runs=(), held=HeldRuns(self._node, attempt.id))
         return Reply(outcome._replace(log=None), _take_log(outcome.log) if outcome.log else b"")
+
+    def _coarsened(self, attempt_id: str, runs: Sequence[DiskRun]) -> Sequence[DiskRun]:
+        """A map's runs as one, if each reducer would read a page of each for only a part of it."""
+        tuning = self.site.tuning(self._share.workers)
+        pages = sum(len(run.first_partitions) for run in runs)
+        if len(runs) == 1 or pages >= len(runs) * self.site.plan.reducers:
+            return runs
+        store = RunStore(self.scratch / f"{attempt_id}.run", self._share.budget, tuning)
+        check = trio.from_thread.check_cancelled
+        merged = merge_to_run(narrow(runs, None, store, check), None, store, check)
+        for run in runs:
+            os.unlink(run.path)
+        return [cast(DiskRun, merged)]
 
     async def _reduce(
         self, attempt: Attempt, task: ReduceTask, held: Sequence[HeldRuns], monitor: Monitor
