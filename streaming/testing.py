@@ -65,6 +65,6 @@ def _as_file(lines: Lines) -> bytes:
 
 
 def _as_bytes(item: object) -> bytes:
-    if isinstance(item, tuple):
+    if isinstance(item, tuple | list):
         return b"\t".join(map(_as_bytes, item))
     return item if isinstance(item, bytes) else str(item).encode(errors="surrogateescape")

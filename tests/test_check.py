@@ -188,6 +188,8 @@ def test_help(work):
         ("0", "5.55112e-17", PRINTED, True),
         ("1.23457e+06", "1234565", PRINTED, True),
         ("mean=2.67,", "mean=2.68,", PRINTED, True),
+        ("1700000000.25", "1700003600.5", PRINTED, False),
+        ("100001", "100002", PRINTED, False),
         ("2.5", "2.6", PRINTED, False),
         ("0.01", "0.02", PRINTED, False),
         ("12345678", "12345679", PRINTED, False),

@@ -12,6 +12,7 @@ from streaming.check.trials import Combining, MapOutput, Trial
 from streaming.job.plan import Plan
 from streaming.job.properties import P
 from streaming.job.settings import Builtin, ByCutPoints, Command, InputFormat
+from streaming.job.sizes import counted
 
 # More reducers than this show nothing more, and each costs a process in every trial.
 _MOST_REDUCERS = 8
@@ -91,7 +92,7 @@ def _splits(plan: Plan, plain: Trial, sample: Sample) -> Assumption:
         exemption = "NLineInputFormat fixes them"
     elif sample.finer == sample.splits:
         exemption = "these files are too small to cut, or are always read whole"
-    counts = (f"in {_count(len(splits), 'split')}" for splits in (sample.splits, sample.finer))
+    counts = (f"in {counted(len(splits), 'split')}" for splits in (sample.splits, sample.finer))
     return Assumption(
         "splits",
         "the answer depends on where the input is cut",
@@ -126,7 +127,7 @@ def _reducer_count(plan: Plan, plain: Trial, is_fixed: bool) -> Assumption:
         exemption = "the partitioner is made for this number of reducers"
     elif is_fixed and plan.reducers == 1:
         exemption = "the job asks for exactly one reducer"
-    label = f"with {_count(plain.reducers, 'reducer')}"
+    label = f"with {counted(plain.reducers, 'reducer')}"
     return Assumption(
         "reducer count",
         "the answer depends on the number of reducers",
@@ -134,7 +135,7 @@ def _reducer_count(plan: Plan, plain: Trial, is_fixed: bool) -> Assumption:
         "top ten, say so with -numReduceTasks 1. If keys that share a field belong together, "
         "use -groupBy.",
         tuple(
-            Contrast(label, plain, f"with {_count(n, 'reducer')}", plain._replace(reducers=n))
+            Contrast(label, plain, f"with {counted(n, 'reducer')}", plain._replace(reducers=n))
             for n in (1, 2, 7)
             if n != plain.reducers
         ),
@@ -144,7 +145,3 @@ def _reducer_count(plan: Plan, plain: Trial, is_fixed: bool) -> Assumption:
 
 def _has_own_partitions(plan: Plan) -> bool:
     return isinstance(plan.partitioner, Command | ByCutPoints)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -17,6 +17,8 @@ from typing import NamedTuple
 PRINTED = 2e-5
 # The same sums in the same programs, in whatever order a hash table gave. A clock is off by more.
 COMPUTED = 1e-12
+_AWK_DIGITS = 6
+_SUMMED = 1e-9  # doubles printed in full, after very many additions
 _ALMOST_ZERO = 1e-9  # what is left of 0.1 + 0.2 - 0.3
 _TYPICAL_LINES = 1000
 _NUMBER = re.compile(r"((?<![\w.])-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?(?![\w.]*\w))")
@@ -89,11 +91,18 @@ def _rounded(one: str, other: str, tolerance: float, typical: float) -> bool:
     if not math.isfinite(a - b):
         return False
     if one.lstrip("-").isdigit() and other.lstrip("-").isdigit():
-        # Counts are exact. But with six digits, 123456.5 is printed as one of two whole numbers.
-        return a == b == 0 or (tolerance >= PRINTED and 1e5 <= abs(a) < 1e6 and abs(a - b) == 1)
+        # Counts and ids are exact. But among fractions, awk prints 123456.5 as a whole number.
+        as_awk = tolerance >= PRINTED and typical > 0 and 1e5 <= abs(a) < 1e6
+        return a == b == 0 or (as_awk and abs(a - b) == 1)
+    if min(_digits(one), _digits(other)) > _AWK_DIGITS and a and b:
+        tolerance = min(tolerance, _SUMMED)
     if math.isclose(a, b, rel_tol=tolerance, abs_tol=max(_ALMOST_ZERO, tolerance * typical)):
         return True
     # In a fixed format such as %.2f, 2.675 can come out either way.
     places = len(one.partition(".")[2])
     is_fixed = places >= 2 and places == len(other.partition(".")[2])
     return is_fixed and abs(a - b) < min(1.5 * 0.1**places, abs(a) / 100)
+
+
+def _digits(number: str) -> int:
+    return len(number.lower().partition("e")[0].replace(".", "").lstrip("-0").rstrip("0"))

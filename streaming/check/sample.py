@@ -22,7 +22,7 @@ from streaming.formats.source import Source, codec_of, opened
 from streaming.formats.splitting import plan_splits
 from streaming.job.errors import UsageError
 from streaming.job.settings import InputFormat, InputSettings
-from streaming.job.sizes import format_size
+from streaming.job.sizes import counted, format_size
 from streaming.job.splits import InputFile, Piece, Split
 from streaming.records.arrays import flat
 
@@ -62,7 +62,7 @@ def take_sample(settings: InputSettings, directory: Path, scratch: Path) -> Samp
     if not any(_has_records(piece, settings) for piece in pieces):
         raise UsageError("the input holds no records, so there is nothing to check the job on")
     size = format_size(sum(split.length for split in splits))
-    count = f"{len(files):,} file{'' if len(files) == 1 else 's'}"
+    count = counted(len(files), "file")
     some = f"{len(chosen)} of " if len(chosen) < len(files) else ""
     description = (
         f"all of the input ({size} in {count})"

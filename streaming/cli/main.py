@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from streaming.job.errors import StreamingError, printable
@@ -38,6 +39,7 @@ def main() -> None:
 
 def exit_with(command: Callable[[Sequence[str]], int], arguments: Sequence[str]) -> None:
     """Run a command as the whole of this process."""
+    _fill_closed_streams()
     try:
         status = command(arguments)
         sys.stdout.flush()
@@ -50,8 +52,21 @@ def exit_with(command: Callable[[Sequence[str]], int], arguments: Sequence[str])
         die_of(signal.SIGINT)
     except BrokenPipeError:  # as in `streaming -output - | head`
         die_of(signal.SIGPIPE)
-    sys.stderr.flush()
-    sys.exit(status)
+    except OSError as error:
+        print(f"streaming: {printable(str(error))}", file=sys.stderr)
+        status = 1
+    with suppress(OSError):
+        sys.stderr.flush()
+    # Nothing is left to tidy, and taking the interpreter apart would add a fifth to a small job.
+    os._exit(status)
+
+
+def _fill_closed_streams() -> None:
+    """Keep our own files off descriptors 0 to 2. Using a closed stdin or stdout still fails."""
+    for name, flags in (("stdin", os.O_WRONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY)):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, flags)
+            setattr(sys, name, os.fdopen(descriptor, "r" if name == "stdin" else "w"))
 
 
 def die_of(cause: signal.Signals) -> None:

@@ -36,7 +36,7 @@ def parse_options(words: Sequence[str], table: Mapping[str, Takes], bare: int = 
                 f"-{name}", by_case or (f"-{known}" for known in table), 0 if by_case else 0.6
             )
             raise UsageError(
-                f"unknown option {word.partition('=')[0]}{hint or '; see streaming -help'}"
+                f"unknown option {word.partition('=')[0]}{hint or '; -help lists the options'}"
             )
         values = options.setdefault(previous := name, [])
         if table[name] is Takes.NOTHING:

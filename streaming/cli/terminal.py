@@ -18,7 +18,7 @@ from streaming.job.events import (
     Progress,
     TaskLog,
 )
-from streaming.job.sizes import format_size
+from streaming.job.sizes import counted, format_size
 
 if TYPE_CHECKING:
     from streaming.cli.live import LiveBars
@@ -111,11 +111,8 @@ def describe_progress(progress: Progress) -> str:
 
 
 def _describe_start(job: JobStarted) -> str:
-    def count(number: int, noun: str) -> str:
-        return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
     return (
-        f"Running {count(job.maps, 'map')} over {format_size(job.input_bytes)} and "
-        f"{count(job.reduces, 'reduce')}, on {count(job.workers, 'worker')} "
+        f"Running {counted(job.maps, 'map')} over {format_size(job.input_bytes)} and "
+        f"{counted(job.reduces, 'reduce')}, on {counted(job.workers, 'worker')} "
         f"with {format_size(job.memory)}."
     )

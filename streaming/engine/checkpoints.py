@@ -110,7 +110,9 @@ class Checkpoints:
         try:
             saved = _read_sealed(folder / "task.json")
             if saved["input"] != self._inputs[attempt.task.number]:
-                raise _Stale(f"the input has changed: {attempt.task.input}")
+                raise _Stale(
+                    f"the input has changed: {attempt.task.input} is new, edited or renumbered"
+                )
             if saved["checksums"] != _checksums(folder):
                 raise ValueError
         except _DAMAGE:

@@ -78,13 +78,17 @@ def _standard_output(plan: Plan, scratch: Path) -> Iterator[Destination]:
     """Nothing is printed until the whole job has succeeded."""
     if plan.output.format is OutputFormat.SEQUENCE and plan.reducers != 1:
         raise UsageError("-output - cannot join several SequenceFiles; use one reducer or a folder")
+    if plan.resume:
+        raise UsageError("-resume keeps work for an output folder; -output - has none")
     if plan.skip_bad_records:
         raise UsageError(
             "-skipBadRecords lists what it skips in the output folder; -output - has none"
         )
 
     def commit(kept: Sequence[str]) -> None:
-        parts = [part for attempt in kept for part in (scratch / attempt).glob("part-[0-9]*")]
+        parts = [part for attempt in kept for part in (scratch / attempt).iterdir()]
+        if others := [part.name for part in parts if not part.name.startswith("part-")]:
+            raise UsageError(f"a task wrote the side file {others[0]}, which -output - cannot keep")
         with open(os.dup(1), "wb") as out:
             for part in sorted(parts, key=lambda part: part.name):
                 with part.open("rb") as file:

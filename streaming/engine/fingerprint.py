@@ -1,9 +1,11 @@
 """Digests of all that a job's output depends on, to tell whether earlier work still stands."""
 
+import glob
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from stat import S_IFREG
 
 from streaming.formats import stores
 from streaming.job.plan import Plan
@@ -11,7 +13,7 @@ from streaming.job.properties import P
 from streaming.job.settings import Command
 from streaming.job.splits import InputFile
 from streaming.programs.command import Places, find_program, split_words
-from streaming.tasks.shipping import named_paths
+from streaming.tasks.shipping import is_working_folder, named_paths
 
 # Reading more than this would delay every start. A larger file is known by its size and times.
 _MAX_READ_BYTES = 16 << 20
@@ -71,10 +73,37 @@ def program_digest(spec: object, places: Places) -> str:
     if not isinstance(spec, Command):
         return digest(spec)
     words = sorted(named_paths(word for word, _ in split_words(spec.text)))
-    files = [path for word in words for path in (find_program(word, places), places.launch / word)]
-    return digest(
-        spec, [list(_contents(str(path))) for path in files if path and os.path.isfile(path)]
+    programs = [path for word in words if (path := find_program(word, places))]
+    named = {
+        places.launch / match
+        for word in words
+        for match in (word, *glob.glob(word, root_dir=places.launch))
+    }
+    files = [*programs, *(path for path in sorted(named) if os.path.isfile(path))]
+    folders = [path for path in sorted(named) if _is_data_folder(path, places)]
+    return digest(spec, [list(_contents(str(path))) for path in files], list(map(_tree, folders)))
+
+
+def _is_data_folder(path: Path, places: Places) -> bool:
+    """Not `.` or `/`, which change with the job itself and are seldom meant as folders."""
+    around = (places.launch, places.scratch, Path("/dev"), Path("/proc"))
+    return os.path.isdir(path) and not any(
+        p.resolve().is_relative_to(path.resolve()) for p in around
     )
+
+
+def _tree(folder: Path) -> list[object]:
+    stamps: list[object] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(filter(_counts, folders))
+        entries = (stores.look_up(os.path.join(parent, name)) for name in sorted(names))
+        stamps += [(e.location, _stamp(e.location, e)) for e in entries if e and e.mode == S_IFREG]
+    return stamps
+
+
+def _counts(name: str) -> bool:
+    """Not what running the job leaves in a folder."""
+    return name != "__pycache__" and not is_working_folder(name)
 
 
 def files_digest(files: Iterable[InputFile]) -> str:
@@ -96,7 +125,7 @@ def _contents(location: str) -> Iterator[object]:
         return
     if entry.is_folder:
         for child in sorted(stores.children(location)):
-            if child.name != "__pycache__":  # running the folder's own scripts changes it
+            if _counts(child.name):
                 yield child.name, list(_contents(child.location))
     elif (
         stores.is_local(location)

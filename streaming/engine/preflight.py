@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import trio
@@ -26,7 +27,7 @@ from streaming.records.batch import Column, concatenate
 from streaming.shuffle.sort_keys import sort_keys
 from streaming.tasks.cast import commands_of
 from streaming.tasks.environment import fits_environment
-from streaming.tasks.shipping import stage_shipments
+from streaming.tasks.shipping import named_paths, stage_shipments
 from streaming.tasks.site import Site, make_site
 
 
@@ -83,7 +84,7 @@ def _refuse_overwriting_inputs(plan: Plan, files: Sequence[InputFile], output: s
             else location.partition("://")[2]
         )
 
-    named = [word for command in commands_of(plan) for word, _ in split_words(command.text)]
+    named = named_paths(word for c in commands_of(plan) for word, _ in split_words(c.text))
     needed = [
         *((file.name, file.location) for file in files),
         *((s.source, stores.resolve(s.source, plan.directory)) for s in plan.shipments),
@@ -127,7 +128,11 @@ def _warnings(plan: Plan, site: Site) -> Iterator[str]:
         if not fits_environment(name, value[: plan.truncate_limit]):
             yield f"property {name} cannot be put in an environment, so programs will not see it"
     for command in commands_of(plan):
-        name = split_words(command.text)[0][0]
+        words = split_words(command.text)
+        for (_, is_bar), (word, _) in pairwise(words):
+            if is_bar and word[:1].isalpha() and not find_program(word, site.places):
+                yield f"{word} is not a program, so the | before it is only an argument"
+        name = words[0][0]
         local = plan.directory / name
         if "/" not in name and os.path.isfile(local) and os.access(local, os.X_OK):
             found = find_program(name, site.places)

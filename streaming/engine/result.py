@@ -7,6 +7,7 @@ from pathlib import Path
 
 from streaming.formats import stores
 from streaming.formats.readers import read_split
+from streaming.job.errors import UsageError
 from streaming.job.settings import InputFormat, InputSettings, OutputFormat, OutputSettings
 from streaming.job.splits import InputFile, Piece, Split
 from streaming.records.batch import FileLines, Lines
@@ -23,6 +24,7 @@ class Result:
     """As `counters[group][name]`."""
 
     _settings: OutputSettings = field(repr=False)
+    _any_name: bool = field(default=False, repr=False)
 
     @property
     def parts(self) -> list[Path | str]:
@@ -33,6 +35,8 @@ class Result:
 
     def records(self) -> Iterator[tuple[str, str]]:
         """Each key and value, part by part. Bytes that are not UTF-8 come as surrogate escapes."""
+        if self.output == "-":
+            raise UsageError("the records went to standard output; give the job an output folder")
         is_text = self._settings.format is OutputFormat.TEXT
         settings = InputSettings(
             format=InputFormat.TEXT if is_text else InputFormat.SEQUENCE_AS_TEXT
@@ -50,6 +54,10 @@ class Result:
 
     def _files(self) -> list[InputFile]:
         entries = [] if self.output == "-" else stores.children(self.output)
-        parts = [entry for entry in entries if _PART.fullmatch(entry.name)]
+        visible = [e for e in entries if not e.is_folder and not e.name.startswith(("_", "."))]
+        # A Pipes program's own writer may name them as it likes.
+        parts = [entry for entry in visible if _PART.fullmatch(entry.name)] or (
+            visible if self._any_name else []
+        )
         parts.sort(key=lambda entry: (len(entry.name), entry.name))
         return [InputFile(part.location, part.location, part.size) for part in parts]

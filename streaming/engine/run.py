@@ -13,11 +13,12 @@ from streaming.engine.resume import checkpoint_folder
 from streaming.engine.scheduler import Done, Scheduler
 from streaming.job.advice import idle_settings
 from streaming.job.counters import grouped
-from streaming.job.errors import StreamingError
+from streaming.job.errors import StreamingError, UsageError
 from streaming.job.events import JobStarted, Listener, Notice
 from streaming.job.job import Job
 from streaming.job.plan import Plan
 from streaming.job.planning import plan_job
+from streaming.job.settings import PipesProgram
 from streaming.job.splits import Split
 from streaming.programs.threads import exit_stack_in_thread, in_thread, in_thread_shielded
 from streaming.programs.watchdog import open_watchdog
@@ -47,6 +48,8 @@ async def run_job(job: Job, pool: Pool, listener: Listener) -> Result:
 
 async def _run_in_folders(plan: Plan, pool: Pool, journal: Journal) -> Result:
     scratch = root = scratch_root(plan.scratch_root, plan.directory)
+    if root.resolve().is_relative_to((plan.directory / plan.destination).resolve()):
+        raise UsageError(f"the scratch folder {root} is inside the output; choose another -scratch")
     try:
         async with exit_stack_in_thread() as stack:
             watchdog = stack.enter_context(open_watchdog())
@@ -70,7 +73,8 @@ async def _run_in_folders(plan: Plan, pool: Pool, journal: Journal) -> Result:
         raise
     except OSError as error:
         raise explain_os_error(error, scratch) from error
-    return Result(output.location, grouped(journal.counters), plan.output)
+    own_names = isinstance(plan.reducer, PipesProgram)
+    return Result(output.location, grouped(journal.counters), plan.output, own_names)
 
 
 async def _run_maps(

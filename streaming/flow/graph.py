@@ -19,7 +19,7 @@ from streaming.formats import globs, stores
 from streaming.job.errors import UsageError, suggestion
 from streaming.job.job import Job, StrPath
 from streaming.job.plan import Plan
-from streaming.job.planning import plan_job
+from streaming.job.planning import escape_glob, plan_job
 
 _Tree: TypeAlias = dict[str, "_Tree | str"]
 """Folders by name, down to each output, where its step is named."""
@@ -47,6 +47,8 @@ def plan_flow(flow: Flow) -> list[Node]:
     """Each step comes after those that it needs. Raises UsageError."""
     if not flow.steps:
         raise UsageError("the flow has no steps; put each under [steps.NAME]")
+    if odd := [name for name, step in flow.steps.items() if not isinstance(step, Step)]:
+        raise UsageError(f"step {odd[0]} is not a Step; write Step(Job(...))")
     outputs = {name: _output(name, step.job) for name, step in flow.steps.items()}
     places = {name: _components(output) for name, output in outputs.items()}
     _refuse_overlaps(places, outputs)
@@ -105,7 +107,10 @@ def _node(name: str, step: Step, outputs: Mapping[str, str], tree: _Tree) -> Nod
         if "-" in patterns:
             raise UsageError("a flow cannot read standard input; save it to a file")
         inputs = [(pattern, makers(pattern, plan.input.recursive)) for pattern in patterns]
-        shipped = [(s, makers(_escaped(s.source), True)) for s in plan.shipments]
+        for pattern, others in inputs:
+            if twice := others.intersection(reads):
+                raise UsageError(f"reads {min(twice)}, and again as the input {pattern}; drop one")
+        shipped = [(s, makers(escape_glob(s.source), True)) for s in plan.shipments]
     implied = [other for _, others in (*inputs, *shipped) for other in others]
     outside = plan._replace(
         input=plan.input._replace(paths=tuple(path for path, others in inputs if not others)),
@@ -115,7 +120,7 @@ def _node(name: str, step: Step, outputs: Mapping[str, str], tree: _Tree) -> Nod
 
 
 def _named(names: str | Sequence[str], key: str, known: Mapping[str, str]) -> list[str]:
-    listed = [names] if isinstance(names, str) else list(names)
+    listed = [names] if isinstance(names, str) else list(dict.fromkeys(names))
     for name in listed:
         if name not in known:
             hint = suggestion(name, known) or f"; the steps are {', '.join(known)}"
@@ -129,18 +134,14 @@ def _reading(job: Job, locations: Sequence[str]) -> Job:
     return replace(job, input=inputs)
 
 
-def _escaped(path: str) -> str:
-    return "".join(f"\\{c}" if c in "[]*?{},\\" else c for c in path)
-
-
 def _pattern_components(pattern: str, directory: Path) -> Iterator[list[str]]:
     """For each alternative, a pattern per component. Links before a wildcard are followed."""
     for alternative in globs.expand_braces(pattern):
-        parts = stores.resolve(alternative, Path(_escaped(str(directory)))).split("/")
+        parts = stores.resolve(alternative, Path(escape_glob(str(directory)))).split("/")
         literals = [*map(globs.literal, parts), None]
         fixed = literals.index(None)
         real = _components("/".join(part or "" for part in literals[:fixed]) or "/")
-        yield [*map(_escaped, real), *parts[fixed:]]
+        yield [*map(escape_glob, real), *parts[fixed:]]
 
 
 def _as_tree(places: Mapping[str, list[str]]) -> _Tree:

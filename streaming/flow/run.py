@@ -47,6 +47,9 @@ class FlowFailed(StreamingError):
         super().__init__("\n".join(lines))
         self.failures, self.not_run, self.results = failures, not_run, results
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return FlowFailed, (self.failures, self.not_run, self.results)
+
 
 def run_flow(
     flow: Flow,

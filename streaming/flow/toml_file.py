@@ -63,7 +63,9 @@ def load_flow(path: StrPath) -> Flow:
     if not isinstance(steps, dict):
         raise UsageError(f"{path}: steps must be tables, each headed [steps.NAME]")
     file = Path(os.path.abspath(path))
-    return Flow({name: _step(name, steps[name], file.parent) for name in steps}, str(file))
+    return Flow(
+        {name: _step(name, steps[name], file.parent) for name in steps}, os.path.realpath(file)
+    )
 
 
 def _step(name: str, table: object, folder: Path) -> Step:

@@ -20,11 +20,15 @@ from streaming.job.settings import (
     InputSettings,
     OutputFormat,
     OutputSettings,
+    Protocol,
 )
 
 
 def plan_job(job: Job) -> Plan:
     """Raises UsageError. Apart from telling a class from a program, it looks at no file."""
+    for role in ("mapper", "combiner", "reducer", "partitioner"):
+        if not isinstance(getattr(job, role), str | None):
+            raise UsageError(f"{role} must be a string; shlex.join makes one from paths and words")
     directory = Path(job.directory or ".").absolute()
     properties = read_properties(job, directory)
     reducers = properties.integer(P.REDUCES, 1)
@@ -32,12 +36,19 @@ def plan_job(job: Job) -> Plan:
         raise UsageError(f"{reducers:,} reducers are more than the limit of {MAX_REDUCERS:,}")
     if not (destination := os.fspath(job.output) or properties.word(P.OUTPUT_DIR)):
         raise UsageError("-output is missing: name a folder that does not exist yet")
-    if bad := [
-        name for name, value in job.env.items() if not name or "\0" in name + value or "=" in name
-    ]:
+    env = {name: str(value) for name, value in job.env.items()}
+    if bad := [name for name in env if not name or "=" in name or "\0" in name + env[name]]:
         raise UsageError(f"-cmdenv: '{bad[0]}' cannot be set in an environment")
     inputs = _input_settings(job, properties)
     programs = program_specs.read_programs(job, properties, inputs.format, directory)
+    prints_text = (
+        isinstance(programs.mapper, Command) and programs.mapper.stdout.protocol is Protocol.TEXT
+    )
+    if (job.group_by or job.sort_by) and not prints_text:
+        raise UsageError(
+            "-groupBy and -sortBy count the fields of the lines that a mapper prints; "
+            "give a command that prints text, such as -mapper cat"
+        )
     truncate_limit = properties.integer(P.TRUNCATE_LIMIT, -1, least=None)
     return Plan(
         directory=directory,
@@ -60,7 +71,7 @@ def plan_job(job: Job) -> Plan:
         spill_codec=_codec(properties, P.COMPRESS_SPILLS, P.SPILL_CODEC),
         shipments=_shipments(job, properties),
         properties=properties.values,
-        env=dict(job.env),
+        env=env,
         truncate_limit=truncate_limit if truncate_limit >= 0 else None,
         reporter_prefix=os.fsencode(properties.text(P.REPORTER_PREFIX) or "reporter:"),
         exit_is_failure=properties.flag(P.EXIT_IS_FAILURE) is not False,
@@ -100,13 +111,17 @@ def read_properties(job: Job, directory: Path) -> Properties:
     return Properties(values)
 
 
+def escape_glob(path: str) -> str:
+    return re.sub(r"[][*?{},\\]", r"\\\g<0>", path)
+
+
 def _listed(paths: StrPath | Sequence[StrPath]) -> Sequence[StrPath]:
     return [paths] if isinstance(paths, str | os.PathLike) else paths
 
 
 def _input_settings(job: Job, properties: Properties) -> InputSettings:
     paths = tuple(
-        path if isinstance(path, str) else re.sub(r"[][*?{},\\]", r"\\\g<0>", os.fspath(path))
+        path if isinstance(path, str) else escape_glob(os.fspath(path))
         for path in _listed(job.input or properties.word(P.INPUT_DIR))
     )
     if not all(paths):

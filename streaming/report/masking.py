@@ -110,7 +110,11 @@ def _spellings(secret: str) -> set[str]:
         secret,
         secret.lower(),
         secret.upper(),
-        *(line.strip() for line in re.split(r"[\t\r\n]", secret) if len(line.strip()) >= _SHORT),
+        *(
+            line.strip()
+            for line in (*re.split(r"[\t\r\n]", secret), *secret.split())
+            if len(line.strip()) >= _SHORT
+        ),
         data.decode(errors="replace"),
         excerpt(data, len(data))[1:-1],
         repr(data)[2:-1],

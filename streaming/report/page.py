@@ -13,7 +13,7 @@ import jinja2
 from streaming.job import counters
 from streaming.job.events import AttemptEnded, Event, JobEnded, JobStarted, Notice
 from streaming.job.job import Job
-from streaming.job.sizes import format_size
+from streaming.job.sizes import counted, format_size
 from streaming.job.version import VERSION
 from streaming.report import figures, timeline
 from streaming.report.masking import Mask, secrets_of
@@ -47,7 +47,7 @@ _ENVIRONMENT.filters |= {
     "size": format_size,
     "duration": _duration,
     "number": "{:,}".format,
-    "counted": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+    "counted": counted,
     "percent": lambda part, whole, digits=2: f"{100 * part / (whole or 1):.{digits}f}%",
 }
 # Compiled before the job starts, because a job that is stopped by a signal has little time.

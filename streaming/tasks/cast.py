@@ -1,6 +1,7 @@
 """The program that plays each role in a job, found and checked before any work."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from streaming.shuffle.blocks import Shape
 
 # These combine a block by hashing, so it need not be sorted first.
 _FOLDING = (Builtin.AGGREGATE, Builtin.LONG_SUM, Builtin.IDENTITY_REDUCER)
+_CLIMBING = re.compile(r"""(?<![^\s'"=<])\.\./[^\s'";|&)]*""")
 
 
 class Cast(NamedTuple):
@@ -96,9 +98,12 @@ def command_stages(command: Command, label: str, places: Places) -> tuple[Argv, 
 
     # No link in a private working folder can stand for the launch folder's parent.
     def anchored(word: str) -> str:
-        name, equals, path = word.rpartition("=")
-        climbs = path.startswith("../") and os.path.exists(places.launch / path)
-        return f"{name}{equals}{places.launch / path}" if climbs else word
+        return _CLIMBING.sub(
+            lambda path: (
+                str(places.launch / path[0]) if os.path.exists(places.launch / path[0]) else path[0]
+            ),
+            word,
+        )
 
     return tuple(tuple(map(anchored, argv)) for argv in stages)
 

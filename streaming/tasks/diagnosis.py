@@ -18,7 +18,7 @@ from streaming.shuffle.rows import Rows
 from streaming.tasks.bench import Bench, open_bench
 from streaming.tasks.debug_script import run_debug_script
 from streaming.tasks.mapping import map_input
-from streaming.tasks.narrowing import Culprit, Fails, Verdict, first_bad, later_bad
+from streaming.tasks.narrowing import Culprit, Fails, Verdict, first_bad, is_to_blame, later_bad
 from streaming.tasks.reducing import merged_windows, records_for
 from streaming.tasks.reproduction import shell_command
 from streaming.tasks.task import Failure, MapTask, Monitor, ReduceTask
@@ -72,7 +72,8 @@ async def _find_record(bench: Bench, task: MapTask, mapper: Executable) -> Failu
     if isinstance(culprit, Verdict):
         return _inconclusive(culprit)
     bad = [culprit.record]
-    if may_skip := bench.attempt.may_skip:
+    blamed = await is_to_blame(fails, culprit, count)
+    if may_skip := blamed and bench.attempt.may_skip:
         bad += await later_bad(fails, culprit, count, may_skip)
         if len(bad) > may_skip:
             culprit = Culprit(bad[-1], culprit.alone)
@@ -80,7 +81,9 @@ async def _find_record(bench: Bench, task: MapTask, mapper: Executable) -> Failu
     (place,) = await in_thread(locate, task.split, bench.site.plan.input, numbers[-1:])
     needed = range(culprit.record if culprit.alone else 0, culprit.record + 1)
     findings = [f"{place.where}: {excerpt(place.text)}"]
-    if not culprit.alone:
+    if not blamed:
+        findings.append("It fails on getting that far, whatever the line, so none can be skipped.")
+    elif not culprit.alone:
         findings.append("It fails there only after the lines before it.")
     elif not may_skip and await _fails_on_others(fails, culprit.record, count):
         findings.append("It also fails on every other line tried, so it may fail on any input.")

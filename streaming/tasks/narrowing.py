@@ -55,6 +55,17 @@ async def _first_fails_at(fails: Fails, record: int) -> bool:
     return await fails([range(record + 1)]) and not (record and await fails([range(record)]))
 
 
+async def is_to_blame(fails: Fails, culprit: Culprit, count: int) -> bool:
+    """False if any record in its place would do, as when a program runs out of memory."""
+    record, alone = culprit
+    if alone or (record > 1 and await fails([range(1), range(record, record + 1)])):
+        return True
+    for other in range(record + 1, min(count, record + 1 + _LEAD_RECORDS)):
+        if not await fails([range(record), range(other, other + 1)]):
+            return True
+    return False
+
+
 async def later_bad(fails: Fails, first: Culprit, count: int, most: int) -> list[int]:
     """Up to `most` records after `first` that are fatal by themselves."""
     lead = range(min(first.record, _LEAD_RECORDS))

@@ -10,6 +10,7 @@ from pathlib import Path
 from streaming.formats import stores
 from streaming.job.errors import UsageError
 from streaming.job.plan import Shipment
+from streaming.programs.command import split_words
 
 # A copy can take the run bit, and keeps tasks from changing the user's file. A larger file is
 # data, such as a genome index, and is not worth the time and space.
@@ -44,11 +45,19 @@ def stage_shipments(shipments: Sequence[Shipment], launch: Path, scratch: Path) 
 
 def _copy_folder(source: str, target: Path, scratch: Path) -> None:
     def ours(parent: str, names: list[str]) -> list[str]:
-        return [name for name in names if Path(parent, name) == scratch]
+        return [name for name in names if Path(parent, name) == scratch or is_working_folder(name)]
 
-    shutil.copytree(
-        source, target, ignore=ours, copy_function=_copy_file, ignore_dangling_symlinks=True
-    )
+    try:
+        shutil.copytree(
+            source, target, ignore=ours, copy_function=_copy_file, ignore_dangling_symlinks=True
+        )
+    except shutil.Error as errors:  # a list, with an entry for every file that failed
+        raise OSError(errors.args[0][0][2][:200]) from None
+
+
+def is_working_folder(name: str) -> bool:
+    """One that a job keeps beside its output."""
+    return name.startswith(".") and name.endswith((".streaming-staging", ".streaming-resume"))
 
 
 def _copy_file(source: str, target: str) -> None:
@@ -61,9 +70,9 @@ def _copy_file(source: str, target: str) -> None:
 
 def named_paths(words: Iterable[str]) -> set[str]:
     """Whatever might be a path among a command's words, or inside them as after `sh -c`."""
-    return {
-        path for word in words for path in (word, *re.split(r"""[\s'"=,;|&<>()]+""", word)) if path
-    }
+    inner = [(word, *(quoted for quoted, _ in split_words(word))) for word in words]
+    pieces = (re.split(r"""[\s'"=:,;|&<>()]+""", word) for word, *_ in inner)
+    return {path for group in (*inner, *pieces) for path in group if path}
 
 
 def working_links(shipped: Path, launch: Path, words: Iterable[str]) -> dict[str, Path]:

@@ -1,5 +1,6 @@
 """One job on one machine: what its attempts there have in common."""
 
+import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -89,6 +90,12 @@ def make_site(
         if policy.debug_script:
             command_stages(policy.debug_script, option, places)
     words = [word for command in commands_of(plan) for word, _ in split_words(command.text)]
-    links = working_links(shipped, plan.directory, words) if shipped else None
+    links = (
+        working_links(shipped, plan.directory, [*words, *plan.env.values()]) if shipped else None
+    )
+    if shipped and any(shipped.glob("*.py")):
+        # On Hadoop a shipped module lies beside even a script that was not shipped.
+        folders = environment.get("PYTHONPATH"), str(shipped)
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
     cast = make_cast(plan, places)
     return Site(plan, share, cast, places, links, environment, staging, remote_output, watchdog)

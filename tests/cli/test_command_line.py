@@ -43,6 +43,9 @@ def _input(work):
         (JOB + "-scratch in/x", "cannot make a scratch folder"),
         (JOB + "-files a/x,b/x", "both shipped as x"),
         (JOB + "-files in#../x", "plain name"),
+        (JOB + "-sortBy 1", "such as -mapper cat"),
+        (JOB + "-scratch out/tmp", "inside the output"),
+        ("-input in -output - -resume", "-output - has none"),
         ("chek", "did you mean check?"),
     ],
 )
@@ -62,6 +65,7 @@ def test_a_mistake_gets_a_line_or_two(work, arguments, words):
         ("-D mapreduce.job.reduce=2", "did you mean mapreduce.job.reduces?"),
         ("-D stream.num.map.output.key.field=2", "did you mean stream.num.map.output.key.fields?"),
         ("-io typedbyte", "did you mean typedbytes?"),
+        ("-reducer 'echo | srot'", "srot is not a program"),
         ("-mapper tac", "given more than once"),
     ],
 )
@@ -132,3 +136,16 @@ from numpy._core._multiarray_umath import __cpu_features__ as features
 print(features.get("X86_V4", False), "NPY_DISABLE_CPU_FEATURES" in os.environ)
 """
     assert subprocess.check_output([sys.executable, "-c", script]) == b"False False\n"
+
+
+@pytest.mark.parametrize("redirection", ["<&-", ">&-", "2>&-", "2>/dev/full"])
+def test_a_job_needs_none_of_its_standard_streams(work, redirection):
+    work.run(JOB + "-mapper cat", prefix=["sh", "-c", f'exec "$@" {redirection}', "sh"])
+    assert work.output() == b"a\t1\nb\t2\n"
+
+
+@pytest.mark.parametrize("arguments", ["-help", "-input in -output - -quiet"])
+def test_a_full_stdout_is_one_line(work, arguments):
+    done = work.run(arguments, status=1, prefix=["sh", "-c", 'exec "$@" >/dev/full', "sh"])
+    assert "No space left" in done.stderr
+    assert len(done.stderr.splitlines()) == 1

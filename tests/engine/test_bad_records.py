@@ -92,3 +92,9 @@ def test_the_allowance_is_for_the_whole_job(work):
         line for f in (work / "out/_skipped").iterdir() for line in f.read_text().splitlines()
     }
     assert listed == {f"n.txt:{number}\t{text}" for number, text in bad.items()}
+
+
+def test_good_lines_are_not_skipped_for_a_mapper_that_tires(work):
+    work.write("n.txt", "1\n" * 10)
+    work.sh("m.py", "awk 'NR == 5 { exit 1 } 1'")
+    assert "whatever the line" in work.run(JOB + "-skipBadRecords 10", status=1).stderr

@@ -4,6 +4,7 @@ import gzip
 import io
 import itertools
 import os
+import sys
 import tarfile
 import tempfile
 import zipfile
@@ -208,3 +209,14 @@ def test_dumptb_and_loadtb(work):
     )
     work.run("loadtb stored", stdin=typed)
     assert work.run("dumptb stored").stdout == typed
+
+
+def test_a_script_that_was_not_shipped_finds_a_module_that_was(work):
+    work.write("in", "x\n")
+    work.write("lib/shipped_module.py", "WORD = 'found'\n")
+    work.write("../above.txt", "above\n")
+    work.write("m.py", f"#!{sys.executable}\nimport shipped_module\nprint(shipped_module.WORD)\n")
+    work.run(
+        JOB + "-mapper ./m.py -files lib/shipped_module.py -reducer \"sh -c 'cat - ../above.txt'\""
+    )
+    assert work.output() == b"found\t\nabove\t\n"

@@ -96,3 +96,13 @@ def test_a_killed_map_only_job_keeps_its_finished_parts(work):
     wait_until(lambda: not (work / ".parts.streaming-staging").exists())
     work.run(job)
     assert (maps_run(work), work.output("parts")) == (1, b"c\t3\na\t1\nb\t2\n")
+
+
+@pytest.mark.parametrize("mapper", ["grep -rh . tables", "sh -c 'cat tables/*'"])
+def test_a_folder_or_glob_in_the_command_is_watched(work, mapper):
+    job = f'-input table -output other -mapper "{mapper}" -resume -reducer '
+    work.write("tables/t", "old\n")
+    work.run(job + "false", status=1)
+    work.write("tables/t", "new\n")
+    work.run(job + "cat")
+    assert work.output("other") == b"new\t\n"

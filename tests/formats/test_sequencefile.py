@@ -151,7 +151,7 @@ def test_a_damaged_record_is_named_by_its_offset(record, complaint):
         (b"", "not a SequenceFile: it is empty"),
         (b"some text\n", "not a SequenceFile: it starts with 'some text"),
         (b"SEQ\4", "version 4"),
-        (b"SEQ\6\1a\1b\1\0\x08LzoCodec", "'LzoCodec'; rewrite it with one of GzipCodec"),
+        (b"SEQ\6\1a\1b\1\0\x08LzoCodec", "'LzoCodec'; rewrite it with one of DefaultCodec"),
     ],
 )
 def test_foreign_files_are_explained(content, complaint):

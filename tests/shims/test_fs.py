@@ -169,3 +169,15 @@ def test_a_link_out_of_a_folder_is_removed_and_never_followed(fs, work):
 def test_the_root_stays(fs, work, path):
     assert "root folder cannot be removed" in fs(f"-rm -r -f {path}", status=1)
     assert (work / "hdfs/d/a").exists()
+
+
+def test_file_with_one_slash_is_the_real_disk_as_tasks_are_given_it(fs, work):
+    assert fs(f"-cat file:{work.path}/outside/secret") == "secret"
+
+
+def test_a_local_path_through_a_link_means_what_it_does_to_the_shell(fs, work):
+    work.write("outside/inner/x", "")
+    work.write("secret", "another")
+    (work / "link").symlink_to("outside/inner")
+    fs("-moveFromLocal link/../secret /moved")
+    assert (fs("-cat /moved"), (work / "secret").read_text()) == ("secret", "another")

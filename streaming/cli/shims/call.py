@@ -4,7 +4,7 @@ import errno
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from streaming.cli.shims.places import PathError, Place, expand, locate
 from streaming.job.errors import StreamingError, printable
@@ -34,7 +34,10 @@ class Call:
         for text in texts:
             with self.trying(text):
                 if local and os.path.lexists(text):  # the shell has expanded it already
-                    places.append(locate(text, None))
+                    folder, name = os.path.split(text)  # `link/..` is for the disk to settle
+                    real = os.path.join(os.path.realpath(folder), name)
+                    real = os.path.realpath(real) if name == ".." else real
+                    places.append(locate(real, None)._replace(shown=text))
                 elif found := expand(text, None if local else self.root):
                     places += found
                 else:
@@ -58,5 +61,6 @@ class Call:
 
     def _fail(self, error: StreamingError) -> None:
         self.failed = True
-        sys.stdout.flush()
+        with suppress(OSError):  # that may be the very failure
+            sys.stdout.flush()
         print(printable(f"{self.verb}: {error}"), file=sys.stderr)

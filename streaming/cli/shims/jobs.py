@@ -26,7 +26,7 @@ def run_job(folder: str, root: str, kind: str, arguments: Sequence[str]) -> int:
     switch = KillSwitch(folder)
     try:
         words = _after_jar(arguments) if kind == "jar" else arguments
-        if {"-help", "--help", "-info"}.intersection(words):
+        if {"-help", "--help", "-h", "-info"}.intersection(words):
             return _help(kind)
         job, options = _read(kind, words)
         os.makedirs(root, exist_ok=True)

@@ -86,11 +86,11 @@ class Place(NamedTuple):
         return Place(shown, self.root, names)
 
     def children(self, checksums: bool = False) -> list["Place"]:
-        """In name order. Like Hadoop, it hides the .NAME.crc files that Hadoop leaves on a disk."""
+        """In name order. Like Hadoop, it hides .NAME.crc files, and unfinished copies."""
         return [
             self.child(name)
             for name in sorted(os.listdir(self.path), key=os.fsencode)
-            if checksums or not (name.startswith(".") and name.endswith(".crc"))
+            if checksums or not (name.startswith(".") and name.endswith((".crc", "._COPYING_")))
         ]
 
 
@@ -159,7 +159,7 @@ def _split_scheme(text: str, root: str | None) -> tuple[str, str]:
 
 
 def _start(prefix: str, path: str, root: str | None) -> Place:
-    base = _DISK if root is None or scheme_of(prefix) == "file" else root
+    base = _DISK if root is None or prefix.lower().startswith("file:") else root
     if prefix or path.startswith("/"):
         return Place(f"{prefix}/", base, ())
     if root is None:
