@@ -24,7 +24,7 @@ MUTANTS = [
     ("a prefix ties with its extension", "shuffle/order.py", "present <<= position_bits", "present = (present > width) * (width + 1) << position_bits", SHUFFLE),
     ("skip past the shortest key", "shuffle/order.py", "np.minimum(shared, np.minimum.reduceat(keys.sizes, heads))", "shared", SHUFFLE),
     ("merge is unstable", "shuffle/merge.py", "bisect_right if number <= pivot_number else bisect_left", "bisect_right", SHUFFLE),
-    ("merge drops a row", "shuffle/merge.py", "last.slice(cut, len(last))", "last.slice(cut, len(last) - 1)", SHUFFLE),
+    ("merge drops a row", "shuffle/merge.py", "page.slice(0, cut)", "page.slice(0, max(1, cut - 1))", SHUFFLE),
     ("counting reorders ties", "shuffle/blocks.py", "rows if order.firsts.all() else None", "rows", SHUFFLE),
     ("hash of unsigned bytes", "shuffle/partition.py", ".view(np.int8)", ".view(np.uint8)", SHUFFLE),
     ("hash keeps its sign bit", "shuffle/partition.py", "& 0x7FFFFFFF", "& 0xFFFFFFFF", SHUFFLE),

@@ -6,7 +6,7 @@ from os.path import commonprefix
 from typing import TYPE_CHECKING
 
 from streaming.cli.job_options import JOB_OPTIONS, idle_options, read_job, read_resources
-from streaming.cli.options import parse_options
+from streaming.cli.options import last, parse_options
 from streaming.cli.session import run_interruptibly
 from streaming.cli.terminal import open_terminal
 from streaming.job.errors import excerpt, printable
@@ -56,7 +56,7 @@ def run_command(arguments: Sequence[str]) -> int:
 
         for warning in idle_options(job, options):
             terminal(Notice(warning))
-        checked = run_interruptibly(check)
+        checked = run_interruptibly(check, last(options, "memory"))
     is_sound = not any(verdict.finding for verdict in checked.verdicts)
     for line in _findings(checked) if quiet else _summary(checked, is_sound):
         print(printable(line))

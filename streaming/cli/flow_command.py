@@ -60,7 +60,8 @@ def run_command(arguments: Sequence[str]) -> int:
         run_interruptibly(
             lambda: streaming.run_flow_async(
                 flow, resume=resume, overwrite=overwrite, listener=terminal, **resources
-            )
+            ),
+            resources["memory"],
         )
     return 0
 

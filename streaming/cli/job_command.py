@@ -43,5 +43,6 @@ def submit(job: Job, options: Options, listener: Listener) -> None:
     for warning in idle_options(job, options):
         listener(Notice(warning))
     run_interruptibly(
-        lambda: streaming.run_async(job, report=report, listener=listener, **resources)
+        lambda: streaming.run_async(job, report=report, listener=listener, **resources),
+        resources["memory"],
     )

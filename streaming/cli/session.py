@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from streaming.cli.main import Signalled
 from streaming.job.numpy_setup import import_numpy
+from streaming.job.sizes import parse_size
 
 T = TypeVar("T")
 
@@ -18,13 +19,15 @@ T = TypeVar("T")
 _CLEAN_UP_SECONDS = 0.7
 
 
-def run_interruptibly(work: Callable[[], Awaitable[T]]) -> T:
+def run_interruptibly(work: Callable[[], Awaitable[T]], memory: str | None) -> T:
     """Under trio. SIGINT, SIGTERM and SIGHUP cancel the work, and then Signalled is raised."""
     _load_engine()
     import trio
 
+    from streaming.engine.allocators import tune_allocators
     from streaming.programs.nursery import open_nursery
 
+    tune_allocators(parse_size(memory))
     # One that is ignored, as under nohup, stays so.
     stoppers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     taken = [number for number in stoppers if signal.getsignal(number) is not signal.SIG_IGN]

@@ -48,7 +48,7 @@ class LocalExecutor(NamedTuple):
     async def arrange(self, runs: list[Run]) -> Sequence[Run]:
         """Merge runs that are too many or too small, once for all reducers and on every worker."""
         site = self.site
-        tuning = site.tuning(site.share.workers)._replace(threads=0)
+        tuning = site.tuning(site.share.workers)
         store = RunStore(site.scratch / "merged", site.share.budget, tuning)
         visits = _FREE_VISITS + sum(run.nbytes for run in runs) // _BYTES_PER_VISIT
         wanted = max(1, min(tuning.fan_in, visits // site.plan.reducers))

@@ -18,13 +18,15 @@ import numpy as np
 import trio
 
 from streaming.records.arrays import Bytes
+from streaming.records.lines import after_last_line
 
 T = TypeVar("T")
 
 _PIPE_BYTES = 1 << 20
 # Past 64 MiB of pipes, Linux shrinks every new pipe of an ordinary user to 8 KiB.
 _large_pipes = threading.Semaphore(32)
-_NAP_MS = 1
+_LINE_BYTES = 4096
+_MAX_NAP_MS = 8
 _CANCEL_CHECK_MS = 100
 
 
@@ -92,41 +94,62 @@ class Pipe:
             _large_pipes.release()
 
 
+class _Napper:
+    """Naps, longer each time, for as long as a pump moves only a small part of its pipe."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor, self._milliseconds, self._little = descriptor, 1, 0
+        with suppress(OSError, AttributeError):  # a socket, or not Linux
+            self._little = fcntl.fcntl(descriptor, fcntl.F_GETPIPE_SZ) // 16
+
+    def moved(self, count: int) -> None:
+        if count >= self._little:
+            self._milliseconds = 1
+        else:
+            _wait(self._descriptor, 0, self._milliseconds)
+            self._milliseconds = min(_MAX_NAP_MS, 2 * self._milliseconds)
+
+
 def write_all(descriptor: int, data: Bytes, pulse: Pulse) -> int:
     """Write to a non-blocking descriptor. Returns how much was left when the reader went away."""
+    napper = _Napper(descriptor)
     while len(data):
+        _wait_until(descriptor, select.POLLOUT)
         try:
-            data = data[os.write(descriptor, data.data) :]
-            pulse.beats += 1
+            count = os.write(descriptor, data.data)
         except BlockingIOError:
-            pass
+            continue
         except (BrokenPipeError, ConnectionResetError):
             break
-        if len(data) and not _wait(descriptor, select.POLLOUT, 0):
-            _wait(descriptor, 0, _NAP_MS)
-            _wait_until(descriptor, select.POLLOUT)
+        pulse.beats += 1
+        if len(data := data[count:]):
+            napper.moved(count)
     return len(data)
 
 
 def read_chunks(descriptor: int, chunk_bytes: int, pulse: Pulse, prompt: bool) -> Iterator[Bytes]:
     """Read a non-blocking descriptor to its end: in full chunks, or if `prompt` as it comes."""
     chunk, filled = np.empty(chunk_bytes, np.uint8), 0
+    napper = _Napper(descriptor)
     while True:
         _wait_until(descriptor, select.POLLIN)
         count = os.readv(descriptor, [chunk[filled:].data])
         pulse.beats += 1
         filled += count
         if filled == chunk_bytes:
-            yield chunk
-            chunk, filled = np.empty(chunk_bytes, np.uint8), 0
+            # Text is cut between lines here, which spares its reader from mending one.
+            end = after_last_line(chunk[-_LINE_BYTES:])
+            filled = min(_LINE_BYTES, chunk_bytes) - end if end else 0
+            full, chunk = chunk, np.empty(chunk_bytes, np.uint8)
+            chunk[:filled] = full[chunk_bytes - filled :]
+            yield full[: chunk_bytes - filled]
             continue
         if filled and (prompt or not count):
             yield chunk[:filled].copy()
             filled = 0
         if not count:
             return
-        if count < 1 << 16:  # less than the smallest pipe holds, so the writer was not held up
-            _wait(descriptor, 0, _NAP_MS)
+        napper.moved(count)
 
 
 def _wait(descriptor: int, events: int, milliseconds: int) -> bool:

@@ -4,6 +4,7 @@ NumPy finds things and Arrow moves them. Both see the same memory, and both rele
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -39,15 +40,7 @@ class Spans(NamedTuple):
 
     def gather(self) -> Strings:
         """Copy the ranges end to end."""
-        # Read as offsets, start, end, start, end... makes every other string a wanted one.
-        # Those between may be of negative length, but `take` never looks at them.
-        count = len(self.starts)
-        offsets = np.empty(2 * count + 2, np.int64)
-        offsets[1:-1:2], offsets[2::2] = self.starts, self.ends
-        # `take` sizes its output by the mean length, which it reads from the outer offsets.
-        offsets[0], offsets[-1] = 0, 2 * int(self.ends.sum() - self.starts.sum()) + count
-        between = _unchecked_strings(self.data, offsets)
-        return take(between, np.arange(1, 2 * count, 2))
+        return join(self)
 
 
 def as_bytes(buffer: Any) -> Bytes:
@@ -58,14 +51,6 @@ def from_offsets(data: Bytes, offsets: Ints) -> Strings:
     """String `i` is `data[offsets[i] : offsets[i + 1]]`. Nothing is copied."""
     buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
     return pa.Array.from_buffers(BINARY, len(offsets) - 1, buffers)
-
-
-def _unchecked_strings(data: Bytes, offsets: Ints) -> Strings:
-    # Arrow checks the outer offsets on construction, so they are put in place afterwards.
-    last, offsets[-1] = offsets[-1], 0
-    strings = from_offsets(data, offsets)
-    offsets[-1] = last
-    return strings
 
 
 def from_list(items: Sequence[bytes]) -> Strings:
@@ -131,10 +116,58 @@ def take(array: pa.Array, rows: npt.NDArray[Any]) -> pa.Array:
     return pc.take(array, to_arrow(rows), boundscheck=False)
 
 
-def join(*columns: Strings | bytes) -> Strings:
-    """Concatenate row by row. At least one of the columns must be an array."""
-    parts = [scalar(column) if isinstance(column, bytes) else column for column in columns]
-    return pc.binary_join_element_wise(*parts, scalar(b""))
+def join(*columns: Strings | Spans | bytes) -> Strings:
+    """Concatenate row by row. At least one of the columns must not be plain bytes.
+
+    One gather from all the columns' bytes is twice as fast as Arrow's kernel for this.
+    """
+    parts = [_tight_spans(c) if isinstance(c, pa.Array) else c for c in columns if not _nothing(c)]
+    count = next(len(part.starts) for part in parts if isinstance(part, Spans))
+    buffers = {id(b): b for b in (p if isinstance(p, bytes) else p.data for p in parts)}
+    bases = dict(zip(buffers, accumulate(map(len, buffers.values()), initial=0), strict=False))
+    offsets = np.empty(2 * count * len(parts) + 2, np.int64)
+    bounds = offsets[1:-1].reshape(count, len(parts), 2)
+    total = 0
+    for number, part in enumerate(parts):
+        if isinstance(part, bytes):
+            bounds[:, number] = bases[id(part)], bases[id(part)] + len(part)
+            total += count * len(part)
+        else:
+            np.add(part.starts, bases[id(part.data)], out=bounds[:, number, 0])
+            np.add(part.ends, bases[id(part.data)], out=bounds[:, number, 1])
+            total += int(part.ends.sum() - part.starts.sum())
+    sources = [as_bytes(b) if isinstance(b, bytes) else b for b in buffers.values()]
+    pieces = _take_between(
+        np.concatenate(sources) if len(sources) > 1 else sources[0], offsets, total
+    )
+    if len(parts) == 1:
+        return pieces
+    data, piece_offsets = layout(pieces)
+    return from_offsets(data, piece_offsets[:: len(parts)])
+
+
+def _nothing(column: Strings | Spans | bytes) -> bool:
+    return isinstance(column, bytes) and not column
+
+
+def _tight_spans(strings: Strings) -> Spans:
+    """Over no more of the buffer than the strings take, as a slice may have a large one."""
+    offsets = layout(strings)[1]
+    offsets = offsets - offsets[0] if offsets[0] else offsets
+    return Spans(flat(strings), offsets[:-1], offsets[1:])
+
+
+def _take_between(data: Bytes, offsets: Ints, total: int) -> Strings:
+    """`offsets` is a spare, then start, end, start, end and so on, then another spare.
+
+    Read as Arrow offsets, that makes every other string a wanted one. Those between may be of
+    negative length, but `take` never looks at them.
+    """
+    count = len(offsets) // 2 - 1
+    offsets[0] = offsets[-1] = 0  # all that Arrow checks
+    between = from_offsets(data, offsets)
+    offsets[-1] = 2 * total + count  # `take` sizes its output by the mean length
+    return take(between, np.arange(1, 2 * count, 2))
 
 
 def distinct(strings: Strings) -> tuple[Strings, npt.NDArray[np.int32]]:
@@ -143,11 +176,15 @@ def distinct(strings: Strings) -> tuple[Strings, npt.NDArray[np.int32]]:
     return encoded.dictionary, to_numpy(encoded.indices)
 
 
+def differ(left: Strings, right: Strings) -> Mask:
+    return to_numpy(pc.not_equal(left, right))
+
+
 def changes(strings: Strings) -> Mask:
     """True for the first row and for each row that differs from the one before."""
     changed = np.ones(len(strings), np.bool_)
     if len(strings) > 1:
-        changed[1:] = to_numpy(pc.not_equal(strings[1:], strings[:-1]))
+        changed[1:] = differ(strings[1:], strings[:-1])
     return changed
 
 

@@ -24,6 +24,7 @@ from streaming.records.arrays import (
     from_offsets,
     from_rows,
     layout,
+    offsets_for,
 )
 
 TEXT = "org.apache.hadoop.io.Text"
@@ -86,7 +87,8 @@ class Lines:
     data: Bytes
     separator: bytes = b"\t"
     key_fields: int = 1
-    known_offsets: Ints | None = None  # saves a scan
+    known_offsets: Ints | None = None  # these two save a scan each
+    known_key_ends: Ints | None = None
     partitions: Ints | None = None
 
     @cached_property
@@ -95,6 +97,8 @@ class Lines:
 
     @cached_property
     def key_ends(self) -> Ints:
+        if self.known_key_ends is not None:
+            return self.known_key_ends
         return lines.key_ends(self.data, self.offsets, self.separator, self.key_fields)
 
     @property
@@ -115,7 +119,8 @@ class Lines:
     def with_lines(self, others: Strings) -> "Lines":
         """Other lines, to be cut in the same way."""
         offsets = layout(others)[1]
-        return Lines(flat(others), self.separator, self.key_fields, offsets - offsets[0])
+        offsets = offsets - offsets[0] if offsets[0] else offsets
+        return Lines(flat(others), self.separator, self.key_fields, offsets)
 
     def pairs(self) -> Pairs:
         keys, values = self.key_spans.gather(), self.value_spans.gather()
@@ -191,7 +196,16 @@ def concatenate(batches: Sequence[Lines | Pairs]) -> Lines | Pairs:
     texts = [batch for batch in batches if isinstance(batch, Lines)]
     if len(texts) == len(batches):
         every_line = pa.concat_arrays([from_offsets(text.data, text.offsets) for text in texts])
-        return replace(texts[0].with_lines(every_line), partitions=partitions)
+        starts = offsets_for(np.array([len(text.data) for text in texts]))
+        scanned = sum(len(text.data) for text in texts if text.known_key_ends is not None)
+        key_ends = None
+        if 2 * scanned > starts[-1]:
+            key_ends = np.concatenate(
+                [t.key_ends + at for t, at in zip(texts, starts, strict=False)]
+            )
+        return replace(
+            texts[0].with_lines(every_line), known_key_ends=key_ends, partitions=partitions
+        )
     pairs = [batch.pairs() for batch in batches]
     key_type, value_type = types_of(pairs[0])
     return Pairs(

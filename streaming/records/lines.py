@@ -8,10 +8,11 @@ from streaming.job.errors import DataError
 from streaming.job.limits import MAX_RECORD_BYTES
 from streaming.records.arrays import Bytes, Ints, Spans, as_bytes, from_offsets, occurrences
 
-LF, CR = 10, 13
+TAB, LF, CR = 9, 10, 13
 
-# A scan's temporary mask stays in the second-level cache at this size.
-_SCAN_BYTES = 1 << 19
+# A scan's temporary mask stays in the cache at this size.
+_SCAN_BYTES = 1 << 20
+_SAMPLE_BYTES = 2048
 
 
 def _pieces(data: Bytes) -> Iterator[tuple[int, Bytes]]:
@@ -19,9 +20,43 @@ def _pieces(data: Bytes) -> Iterator[tuple[int, Bytes]]:
         yield start, data[start : start + _SCAN_BYTES]
 
 
+def _where(data: Bytes, test: np.ufunc, byte: int) -> Ints:
+    if len(data) <= _SCAN_BYTES:
+        return np.flatnonzero(test(data, byte))
+    return np.concatenate([np.flatnonzero(test(p, byte)) + start for start, p in _pieces(data)])
+
+
 def positions(data: Bytes, byte: int) -> Ints:
-    found = [np.flatnonzero(piece == byte) + start for start, piece in _pieces(data)]
-    return np.concatenate(found) if found else np.empty(0, np.int64)
+    return _where(data, np.equal, byte)
+
+
+def _offsets_after(ends: Ints) -> Ints:
+    offsets = np.empty(len(ends) + 1, np.int64)
+    offsets[0] = 0
+    np.add(ends, 1, out=offsets[1:])
+    return offsets
+
+
+def scan(data: Bytes, key_fields: int) -> tuple[Ints, Ints] | None:
+    """`line_offsets` and `key_ends` at tabs, in one pass that also looks for a CR.
+
+    None if there is any other control character as low as CR. Also None if lines repeat, since
+    they will then be counted, and only the different ones need cutting.
+    """
+    sample = data[:_SAMPLE_BYTES].tobytes().split(b"\n")
+    if len(set(sample)) < 0.95 * len(sample):
+        return None
+    marks = _where(data, np.less_equal, CR)
+    kinds = data.take(marks)
+    if kinds.min() < TAB or kinds.max() > LF:
+        return None
+    is_end = kinds == LF
+    each = int(is_end.argmax()) + 1
+    if is_end[each - 1 :: each].all() and np.count_nonzero(is_end) * each == len(marks):
+        return _offsets_after(marks[each - 1 :: each]), marks[min(key_fields, each) - 1 :: each]
+    line_marks = np.flatnonzero(is_end)
+    key_marks = np.minimum(np.concatenate(([-1], line_marks[:-1])) + key_fields, line_marks)
+    return _offsets_after(marks.take(line_marks)), marks.take(key_marks)
 
 
 def count(data: Bytes, byte: int) -> int:
@@ -40,7 +75,7 @@ def whole_lines(chunks: Iterable[Bytes]) -> Iterator[Bytes]:
     held: list[Bytes] = []  # the start of a line
     held_bytes = 0
     for chunk in chunks:
-        end = _after_last_line(chunk)
+        end = after_last_line(chunk)
         if end:
             start = _after_first_line(chunk[:end]) if held else 0
             if held:
@@ -57,7 +92,7 @@ def whole_lines(chunks: Iterable[Bytes]) -> Iterator[Bytes]:
         yield np.concatenate(held if held[-1][-1] == CR else [*held, as_bytes(b"\n")])
 
 
-def _after_last_line(data: Bytes) -> int:
+def after_last_line(data: Bytes) -> int:
     """A CR in last place does not count yet: its LF may be in the next chunk."""
     end = len(data) - (len(data) > 0 and int(data[-1]) == CR)
     step = 256
@@ -89,7 +124,7 @@ def with_lf_ends(data: Bytes) -> Bytes:
 
 def line_offsets(data: Bytes) -> Ints:
     """Where each LF-ended line starts, and then the end of the last."""
-    return np.concatenate(([0], positions(data, LF) + 1))
+    return _offsets_after(positions(data, LF))
 
 
 def line_spans(data: Bytes) -> Spans:

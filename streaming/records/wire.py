@@ -68,8 +68,8 @@ def rejoin(batch: Lines, separator: bytes) -> Strings:
         if not bare.any():
             return from_offsets(batch.data, batch.offsets)
         if bare.all():
-            return join(batch.key_spans.gather(), separator + b"\n")
-    return join(batch.key_spans.gather(), separator, batch.value_spans.gather(), b"\n")
+            return join(batch.key_spans, separator + b"\n")
+    return join(batch.key_spans, separator, batch.value_spans, b"\n")
 
 
 def no_records(wire: Wire) -> Batch:
@@ -84,7 +84,9 @@ def decode(chunks: Iterable[Bytes], wire: Wire) -> Iterator[Batch]:
         return
     for data in lines.whole_lines(chunks):
         if wire.protocol is Protocol.TEXT:
-            yield Lines(lines.with_lf_ends(data), wire.separator, wire.key_fields)
+            known = lines.scan(data, wire.key_fields) if wire.separator == b"\t" else None
+            plain = data if known else lines.with_lf_ends(data)
+            yield Lines(plain, wire.separator, wire.key_fields, *known or ())
         else:
             keys = lines.line_spans(data).gather()
             yield Pairs(Column(TEXT, keys), Column(NULL, repeated(b"", len(keys))))

@@ -11,12 +11,13 @@ All three ways give the same records in the same order. A sample picks the faste
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from streaming.job.settings import ByHash, KeyFields, Wire
 from streaming.records import arrays, wire
 from streaming.records.arrays import Ints, Spans, Strings
 from streaming.records.batch import TEXT, Column, Lines, Pairs
-from streaming.shuffle.order import Order, order_by_rank, stable_order
+from streaming.shuffle.order import STRETCH_ROWS, Order, order_by_rank, stable_order
 from streaming.shuffle.partition import Partitioner, partitions_of
 from streaming.shuffle.rows import Rows, make_facts
 from streaming.shuffle.sort_keys import sort_keys, sorts_as_bytes
@@ -122,13 +123,18 @@ def _order_keys(
 ) -> _Keys:
     as_they_stand = keys_lead and sorts_as_bytes(writable, shape.comparator)
     needs_hash = shape.partitions > 1 and partitions is None
-    sortable = None
-    if needs_hash or not as_they_stand:
-        column = Column(writable, keys.gather())
+    hashed, encoded = [], []
+    # These take many steps over each key, so they go a stretch at a time, within the cache.
+    for start in (
+        range(0, len(keys.starts), STRETCH_ROWS) if needs_hash or not as_they_stand else ()
+    ):
+        column = Column(writable, keys.pick(slice(start, start + STRETCH_ROWS)).gather())
         if needs_hash:
-            partitions = partitions_of(column, shape.partitioner, shape.partitions)
+            hashed.append(partitions_of(column, shape.partitioner, shape.partitions))
         if not as_they_stand:
-            sortable = sort_keys(column, shape.comparator)
+            encoded.append(sort_keys(column, shape.comparator))
+    partitions = np.concatenate(hashed) if hashed else partitions
+    sortable = pa.concat_arrays(encoded) if encoded else None
     order = stable_order(keys if sortable is None else arrays.spans(sortable), partitions)
     return _Keys(0 if partitions is None else partitions, sortable, order)
 

@@ -54,26 +54,28 @@ class Census:
 
     def add(self, window: Window) -> None:
         rows, firsts = window
-        keys = rows.keys
-        if rows.sort_keys is not None and not firsts.all():
-            firsts = arrays.changes(keys.gather())  # different keys can tie
         heads = np.flatnonzero(firsts)
-        sizes = np.add.reduceat(rows.records, heads, dtype=np.int64)
-        self.records += int(sizes.sum())
+        sizes = rows.records.astype(np.int64)
+        if len(heads) < len(rows):
+            sizes = np.diff(arrays.offsets_for(sizes)[heads], append=sizes.sum())
+        self.records += (records := int(sizes.sum()))
         self.groups += len(heads)
-        self.nbytes += int(np.dot(arrays.spans(rows.payloads).sizes, rows.copies))
+        if records > len(rows):
+            self.nbytes += int(np.dot(arrays.spans(rows.payloads).sizes, rows.copies))
+        else:
+            self.nbytes += len(arrays.flat(rows.payloads))
 
         closed = []
-        if self._open and self._open[1] == keys.item(0):
+        if self._open and self._open[1] == rows.key(0):
             self.groups -= 1
             sizes[0] += self._open[0]
         elif self._open:
             closed.append(self._open)
-        self._open = int(sizes[-1]), keys.item(heads[-1])
+        self._open = int(sizes[-1]), rows.key(heads[-1])
         lightest = self._heavy[-1][0] if len(self._heavy) == _HEAVY_KEYS else 0
         heavier = np.flatnonzero(sizes[:-1] > lightest)
         for group in heavier[np.argsort(-sizes[heavier], kind="stable")[:_HEAVY_KEYS]]:
-            closed.append((int(sizes[group]), keys.item(heads[group])))
+            closed.append((int(sizes[group]), rows.key(heads[group])))
         self._heavy = self._heaviest(closed)
 
     def heavy_keys(self) -> tuple[HeavyKey, ...]:

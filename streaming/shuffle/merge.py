@@ -17,6 +17,9 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
+from streaming.records import arrays
 from streaming.records.arrays import Mask
 from streaming.shuffle.ahead import Ahead
 from streaming.shuffle.order import stable_order
@@ -29,20 +32,21 @@ _Position: TypeAlias = tuple[int, bytes]  # partition and sort key
 
 class Window(NamedTuple):
     rows: Rows
-    firsts: Mask  # True for the first row, and where the sort key differs from the row before
+    firsts: Mask  # True for the first row, and where the key differs from the row before
 
 
-def merge(runs: Sequence[Run], partition: int | None, tuning: Tuning) -> Iterator[Window]:
+def merge(
+    runs: Sequence[Run], partition: int | None, tuning: Tuning, final: bool = True
+) -> Iterator[Window]:
     """The rows of one partition, or of all, in order. No window is empty.
 
     Holds a page of every run: call `narrow` first if there may be more than `tuning.fan_in`.
+    Rows that are `final` come without their sort keys.
     """
     with closing(Ahead[Window](tuning.threads)) as ahead:
         for pieces, is_last in _cut_windows([run.pages(partition, tuning) for run in runs], tuning):
-            if is_last:
-                yield from ahead.finish(partial(_sort, pieces))
-            else:
-                yield from ahead.start(partial(_sort, pieces))
+            work = partial(_sort, pieces, final)
+            yield from ahead.finish(work) if is_last else ahead.start(work)
         yield from ahead.finish(None)
 
 
@@ -89,7 +93,7 @@ def merge_to_run(
         return runs[0]
 
     def merged() -> Iterator[Rows]:
-        for window in merge(runs, partition, store.tuning):
+        for window in merge(runs, partition, store.tuning, final=False):
             check()
             yield window.rows
 
@@ -119,33 +123,59 @@ def _cut_windows(
                 heapq.heapreplace(behind, (page.positions()(len(page) - 1), number))
             else:
                 heapq.heappop(behind)
-        pieces = []
+        pieces: list[Rows] = []
         for number, pages in enumerate(held):
             # A run was read on only while it was furthest behind, so only its last page can
             # reach past the pivot.
             held[number] = []
             if pages and behind:
-                last = pages.pop()
-                cut = _rows_up_to(last, number, *behind[0])
-                pages += [last.slice(0, cut)] if cut else []
-                held[number] = [last.slice(cut, len(last))] if cut < len(last) else []
+                before, held[number] = _cut(pages.pop(), number, *behind[0])
+                pages += before
             pieces += pages
-        if pieces:
-            yield pieces, not behind
+            pages.clear()
+        windows = _halved(pieces, tuning.window_bytes)
+        del pieces
+        while windows:
+            yield windows.pop(0), not (behind or windows)
 
 
-def _rows_up_to(page: Rows, number: int, pivot: _Position, pivot_number: int) -> int:
+def _halved(pieces: list[Rows], window_bytes: int) -> list[list[Rows]]:
+    """Runs tend to end together, which makes every held page final at once. Spread that out."""
+    if not pieces:
+        return []
+    if sum(piece.nbytes for piece in pieces) > window_bytes * 3 // 2:
+        middles = sorted((p.positions()((len(p) - 1) // 2), n) for n, p in enumerate(pieces))
+        cuts = [_cut(piece, n, *middles[(len(middles) - 1) // 2]) for n, piece in enumerate(pieces)]
+        halves = [[piece for cut in cuts for piece in cut[side]] for side in (0, 1)]
+        if all(halves):
+            return [window for half in halves for window in _halved(half, window_bytes)]
+    return [pieces]
+
+
+def _cut(
+    page: Rows, number: int, pivot: _Position, pivot_number: int
+) -> tuple[list[Rows], list[Rows]]:
+    """The rows up to the pivot and those after it, each as one piece or none."""
     position = page.positions()
     if (position(0), number) > (pivot, pivot_number):
-        return 0
+        return [], [page]
     search = bisect_right if number <= pivot_number else bisect_left
-    return search(range(len(page)), pivot, key=position)
+    cut = search(range(len(page)), pivot, key=position)
+    return (
+        ([page], []) if cut == len(page) else ([page.slice(0, cut)], [page.slice(cut, len(page))])
+    )
 
 
-def _sort(pieces: list[Rows]) -> Window:
+def _sort(pieces: list[Rows], final: bool) -> Window:
     rows = concatenate(pieces)
+    # Each piece is sorted, so its ends tell.
+    mixed = len({piece.partitions.item(end) for piece in pieces for end in (0, -1)}) > 1
     pieces.clear()
-    partitions = rows.partitions
-    mixed = partitions.min() != partitions.max()
-    order = stable_order(rows.order_keys, partitions if mixed else None)
-    return Window(rows.take(order.rows), order.firsts)
+    order, firsts = stable_order(rows.order_keys, rows.partitions if mixed else None)
+    if not final or rows.sort_keys is None:
+        return Window(rows.take(order), firsts)
+    rows = Rows(rows.facts, rows.payloads, None).take(order)
+    tied, keys = np.flatnonzero(~firsts), rows.keys  # different keys can tie
+    if len(tied):
+        firsts[tied] = arrays.differ(keys.pick(tied).gather(), keys.pick(tied - 1).gather())
+    return Window(rows, firsts)

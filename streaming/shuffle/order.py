@@ -13,6 +13,7 @@ Before a pass, each group skips the bytes that all its keys share, so a long com
 one comparison. The few rows that are left in the end go to Arrow's string sort.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,8 +28,17 @@ FEW_ROWS = 256
 # A pass gains up to 38 bytes. Keys that still tie after this many are better off with memcmp.
 MAX_PASSES = 12
 
-_LOOKAHEAD = 32  # bytes compared at once: a bit for each makes one uint32
+# So few rows stay in the cache, and their numbers leave room for more bytes of key.
+STRETCH_ROWS = 30_000
+
+_HALF, _WORD = np.dtype(">u2"), np.dtype(">u8")
+_AHEAD = np.dtype("V32")  # bytes compared at once: a bit for each makes one uint32
 _COUNT_BITS = 3
+# For each width of a pass, and each count of bytes present: the bits of a word that are key.
+_MASKS = [
+    np.array([(1 << 64) - (1 << (64 - 8 * min(n, width))) for n in range(8)], np.uint64)
+    for width in range(7)
+]
 
 
 class Order(NamedTuple):
@@ -38,31 +48,50 @@ class Order(NamedTuple):
 
 def stable_order(keys: Spans, partitions: npt.NDArray[Any] | None = None) -> Order:
     """Order by partition, then by key as unsigned bytes. Ties stay in their order."""
-    count = len(keys.starts)
-    groups = np.zeros(count, np.int64) if partitions is None else partitions.astype(np.int64)
-    if count <= FEW_ROWS:
-        return _string_order(keys, groups)
-    if _share_first_byte(keys):
-        keys = _skip_shared(keys, np.zeros(1, np.int64))
-    order, open_ties, keys = _packed_pass(keys, groups)
-    rows, firsts = order
+    if len(keys.starts) <= FEW_ROWS:
+        return _string_order(keys, partitions)
+    order, open_ties, rest = _packed_pass(keys, partitions, np.zeros(1, np.int64))
     places = np.flatnonzero(open_ties)
-    for passes in range(1, MAX_PASSES + 1):
-        if len(places) == 0:
-            break
-        tied = rows[places]
-        heads = firsts[places]
-        groups = np.cumsum(heads) - 1
-        rest = keys.pick(tied)
-        if len(places) <= FEW_ROWS or passes == MAX_PASSES:
-            order, open_ties = _string_order(rest, groups), np.zeros(len(places), np.bool_)
-        else:
-            rest = _skip_shared(rest, np.flatnonzero(heads))
-            order, open_ties, rest = _packed_pass(rest, groups)
-            keys.starts[tied] = rest.starts
-        rows[places], firsts[places] = tied[order.rows], order.firsts
-        places = places[open_ties]
-    return Order(rows, firsts)
+    ties = [(places, rest.pick(order.rows.take(places)))]
+    for passes in range(2, MAX_PASSES + 1):
+        ties = [
+            _refine(order, places, rest, passes == MAX_PASSES)
+            for places, rest in _stretches(ties, order.firsts)
+        ]
+    return order
+
+
+def _stretches(ties: list[tuple[Ints, Spans]], firsts: Mask) -> Iterator[tuple[Ints, Spans]]:
+    """The same ties, cut between groups into stretches of about `STRETCH_ROWS`."""
+    if not any(len(places) for places, _ in ties):
+        return
+    places = np.concatenate([places for places, _ in ties])
+    starts = np.concatenate([rest.starts for _, rest in ties])
+    rest = Spans(ties[0][1].data, starts, np.concatenate([rest.ends for _, rest in ties]))
+    heads = np.append(firsts.take(places), True)
+    start = 0
+    while start < len(places):
+        stop = min(start + STRETCH_ROWS, len(places))
+        stop += int(heads[stop:].argmax())
+        yield places[start:stop], rest.pick(slice(start, stop))
+        start = stop
+
+
+def _refine(order: Order, places: Ints, rest: Spans, finish: bool) -> tuple[Ints, Spans]:
+    """Sort within the groups at `places` by the `rest` of their keys. Returns the ties left."""
+    heads = np.flatnonzero(order.firsts.take(places))
+    groups = np.repeat(np.arange(len(heads)), np.diff(heads, append=len(places)))
+    # A plain `take` waits for many cache misses at once; the loads that follow would not.
+    for offset in (0, _AHEAD.itemsize - 1):
+        rest.data.take(rest.starts + offset, mode="clip")
+    if finish or len(places) <= FEW_ROWS:
+        finer, still = _string_order(rest, groups), places[:0]
+    else:
+        finer, open_ties, rest = _packed_pass(rest, groups, heads)
+        still = np.flatnonzero(open_ties)
+    order.rows[places] = order.rows.take(places.take(finer.rows))
+    order.firsts[places] = finer.firsts
+    return places.take(still), rest.pick(finer.rows.take(still))
 
 
 def order_by_rank(ranks: npt.NDArray[Any]) -> Ints:
@@ -74,19 +103,26 @@ def order_by_rank(ranks: npt.NDArray[Any]) -> Ints:
     return packed
 
 
-def _packed_pass(keys: Spans, groups: Ints) -> tuple[Order, Mask, Spans]:
-    """Also gives the places whose ties are still open, and what is left of each key."""
-    count = len(groups)
-    position_bits, group_bits = (count - 1).bit_length(), int(groups.max()).bit_length()
+def _packed_pass(
+    keys: Spans, groups: npt.NDArray[Any] | None, heads: Ints
+) -> tuple[Order, Mask, Spans]:
+    """Also gives the places whose ties are still open, and what is left of each key.
+
+    The keys from each of `heads` to the next may skip a prefix that they share.
+    """
+    count = len(keys.starts)
+    if _share_prefixes(keys, heads):
+        keys = _skip_shared(keys, heads)
+    position_bits = (count - 1).bit_length()
+    group_bits = 0 if groups is None else int(groups.max()).bit_length()
     width = min(6, (64 - group_bits - position_bits - _COUNT_BITS) // 8)
     present = np.minimum(keys.sizes, width + 1)  # one past `width` says "and more"
-    masks = [(1 << 64) - (1 << (64 - 8 * min(n, width))) for n in range(width + 2)]
 
-    packed = _load(keys.data, keys.starts, 8).view(">u8").astype(np.uint64)
-    packed &= np.array(masks, np.uint64).take(present)
-    if group_bits:
+    packed = _load(keys.data, keys.starts, _WORD).astype(np.uint64)
+    packed &= _MASKS[width].take(present)
+    if groups is not None and group_bits:
         packed >>= group_bits
-        packed |= groups.view(np.uint64) << (64 - group_bits)
+        packed |= np.left_shift(groups, 64 - group_bits, dtype=np.int64).view(np.uint64)
     present <<= position_bits
     present |= np.arange(count)
     packed |= present.view(np.uint64)
@@ -101,20 +137,22 @@ def _packed_pass(keys: Spans, groups: Ints) -> tuple[Order, Mask, Spans]:
     return Order(rows, firsts[:-1]), open_ties, Spans(keys.data, keys.starts + width, keys.ends)
 
 
-def _share_first_byte(keys: Spans) -> bool:
-    """A guess from a few rows."""
-    sample = keys.starts[:: max(1, len(keys.starts) // 8)]
-    return len(set(_load(keys.data, sample, 1).tolist())) == 1
+def _share_prefixes(keys: Spans, heads: Ints) -> bool:
+    """A guess, from a few rows, at whether skipping would save most of a pass."""
+    rows = np.arange(0, len(keys.starts), max(1, len(keys.starts) // 16))
+    leaders = heads[np.searchsorted(heads, rows, side="right") - 1]
+    alike = _load(keys.data, keys.starts[rows], _HALF) == _load(
+        keys.data, keys.starts[leaders], _HALF
+    )
+    return 4 * np.count_nonzero(alike & (rows != leaders)) > len(rows)
 
 
 def _skip_shared(keys: Spans, heads: Ints) -> Spans:
     """Drop from each group of adjacent keys, starting at `heads`, a prefix that all share."""
-    count = len(keys.starts)
-    ahead = _load(keys.data, keys.starts, _LOOKAHEAD).view(np.uint8)
+    count, step = len(keys.starts), _AHEAD.itemsize
+    ahead = _load(keys.data, keys.starts, _AHEAD).view(np.uint8)
     differs = np.zeros(count, np.uint32)  # bit i: byte i is not that of the key before
-    differs[1:] = np.packbits(ahead[_LOOKAHEAD:] != ahead[:-_LOOKAHEAD], bitorder="little").view(
-        "<u4"
-    )
+    differs[1:] = np.packbits(ahead[step:] != ahead[:-step], bitorder="little").view("<u4")
     differs[heads] = 0
     any_differs = np.bitwise_or.reduceat(differs, heads)
     shared = np.bitwise_count(~any_differs & (any_differs - np.uint32(1)))  # trailing zeros
@@ -122,15 +160,17 @@ def _skip_shared(keys: Spans, heads: Ints) -> Spans:
     return Spans(keys.data, keys.starts + np.repeat(skip, np.diff(heads, append=count)), keys.ends)
 
 
-def _load(data: Bytes, starts: Ints, width: int) -> npt.NDArray[np.void]:
-    """The `width` bytes at each start. Past the end of `data` they are zero."""
+def _load(data: Bytes, starts: Ints, kind: np.dtype[Any]) -> npt.NDArray[Any]:
+    """The value of that type at each start. Past the end of `data`, bytes are zero."""
 
-    def windows(buffer: Bytes) -> npt.NDArray[np.void]:
-        return np.ndarray(len(buffer) - width + 1, f"V{width}", buffer, strides=(1,))
+    def windows(buffer: Bytes) -> npt.NDArray[Any]:
+        return np.ndarray(len(buffer) - kind.itemsize + 1, kind, buffer, strides=(1,))
 
-    last = len(data) - width
+    last = len(data) - kind.itemsize
+    if starts.max() <= last:
+        return windows(data)[starts]
     tail_start = max(0, last)
-    tail = windows(np.concatenate((data[tail_start:], np.zeros(width, np.uint8))))
+    tail = windows(np.concatenate((data[tail_start:], np.zeros(kind.itemsize, np.uint8))))
     if last < 0:
         return tail[starts]
     loaded = windows(data)[np.minimum(starts, last)]
@@ -139,9 +179,9 @@ def _load(data: Bytes, starts: Ints, width: int) -> npt.NDArray[np.void]:
     return loaded
 
 
-def _string_order(keys: Spans, groups: Ints) -> Order:
+def _string_order(keys: Spans, groups: npt.NDArray[Any] | None) -> Order:
     strings = keys.gather()
-    if groups.any():
+    if groups is not None and groups.any():
         strings = arrays.join(arrays.from_rows(groups.astype(">u4")), strings)
     rows = arrays.to_numpy(pc.array_sort_indices(strings)).astype(np.int64)
     return Order(rows, arrays.changes(arrays.take(strings, rows)))

@@ -54,7 +54,9 @@ class Rows:
 
     @property
     def nbytes(self) -> int:
-        return self.facts.nbytes + sum(int(strings.nbytes) for strings in self._strings)
+        return self.facts.nbytes + sum(
+            strings.total_values_length + 8 * len(self) for strings in self._strings
+        )
 
     @property
     def _strings(self) -> list[Strings]:
@@ -62,6 +64,9 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.facts)
+
+    def key(self, row: int) -> bytes:
+        return self.slice(row, row + 1).keys.item(0)
 
     def slice(self, start: int, stop: int) -> "Rows":
         sort_keys = None if self.sort_keys is None else self.sort_keys[start:stop]
@@ -93,9 +98,15 @@ class Rows:
 
     def pages(self, page_bytes: int) -> Iterator["Rows"]:
         """Slices of about `page_bytes`, none of them empty."""
-        if len(self) <= 1 or self.nbytes <= page_bytes:
-            return iter([self] if len(self) else [])
-        ends = np.arange(1, len(self) + 1) * (_FACTS.byte_width + 8 * len(self._strings))
+        count, nbytes = len(self), self.nbytes
+        if count <= 1 or nbytes <= page_bytes:
+            return iter([self] if count else [])
+        # Equal counts of rows will do, unless their sizes are very uneven.
+        cuts = np.arange(count, step=max(1, count * page_bytes // nbytes))
+        sizes = sum(np.diff(arrays.layout(s)[1][np.append(cuts, count)]) for s in self._strings)
+        if np.max(sizes) <= 2 * page_bytes:
+            return (self.slice(start, stop) for start, stop in pairwise([*cuts.tolist(), count]))
+        ends = np.arange(1, count + 1) * (_FACTS.byte_width + 8 * len(self._strings))
         for strings in self._strings:
             offsets = arrays.layout(strings)[1]
             ends += offsets[1:] - offsets[0]

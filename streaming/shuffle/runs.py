@@ -32,6 +32,7 @@ class Tuning(NamedTuple):
     fan_in: int  # runs merged at once
     threads: int = 1  # blocks or windows being sorted beside the thread that asks for them
     codec: PageCodec | None = None
+    repetitive_block_bytes: int = 0  # in place of `block_bytes` where records repeat, if larger
 
 
 class MemoryRun(NamedTuple):

@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 
 from streaming.job.settings import KeyFields
 from streaming.records import arrays, batch, writables
-from streaming.records.arrays import Ints, Mask, Spans, Strings
+from streaming.records.arrays import Bytes, Ints, Mask, Spans, Strings
 from streaming.records.batch import Column
+from streaming.records.lines import nth_within
 from streaming.shuffle.fields import field_spans
 
 INTEGERS = frozenset({batch.BYTE, batch.INT, batch.LONG, batch.VINT, batch.VLONG})
 _FLOAT_BYTES = {batch.FLOAT: 4, batch.DOUBLE: 8}
-_DIGITS = "0123456789"
 
 
 def sorts_as_bytes(writable: str, comparator: KeyFields | None) -> bool:
@@ -40,47 +40,59 @@ def sort_keys(keys: Column, comparator: KeyFields | None) -> Strings:
 
 
 def _by_fields(keys: Strings, comparator: KeyFields) -> Strings:
-    pieces = []
+    pieces: list[Strings | Spans] = []
+    end: Bytes = np.empty((len(keys), 0), np.uint8)
     for field, span, missing in field_spans(keys, comparator):
-        piece = _number(span, missing) if field.numeric else _text(span, missing)
-        data, offsets = arrays.layout(piece)
-        pieces.append(arrays.from_offsets(~data, offsets) if field.reverse else piece)
-    return pieces[0] if len(pieces) == 1 else arrays.join(*pieces)
+        head, body, negative = _number(span, missing) if field.numeric else _text(span, missing)
+        inverted = negative ^ field.reverse
+        flips = (inverted * np.uint8(0xFF))[:, None]
+        pieces += [arrays.from_rows(np.hstack((end, head ^ flips))), _inverted(body, inverted)]
+        end = flips
+    return arrays.join(*pieces, arrays.from_rows(end))
 
 
-def _text(span: Spans, missing: Mask) -> Strings:
-    text = span.gather()
-    if arrays.flat(text).min(initial=2) < 2:
-        text = pc.replace_substring(text, b"\x01", b"\x01\x02")
-        text = pc.replace_substring(text, b"\x00", b"\x01\x01")
-    return arrays.join(arrays.from_rows(~missing), text, b"\x00")
+def _inverted(span: Spans, rows: Mask) -> Spans:
+    if not rows.any():
+        return span
+    if rows.all():
+        return span._replace(data=~span.data)
+    shift = rows * len(span.data)
+    return Spans(np.concatenate((span.data, ~span.data)), span.starts + shift, span.ends + shift)
 
 
-def _number(span: Spans, missing: Mask) -> Strings:
+def _text(span: Spans, missing: Mask) -> tuple[Bytes, Spans, Mask]:
+    if span.data.min(initial=2) < 2:
+        text = pc.replace_substring(span.gather(), b"\x01", b"\x01\x02")
+        span = arrays.spans(pc.replace_substring(text, b"\x00", b"\x01\x01"))
+    return (~missing).view(np.uint8)[:, None], span, np.zeros_like(missing)
+
+
+def _number(span: Spans, missing: Mask) -> tuple[Bytes, Spans, Mask]:
     data, starts, ends = span
     negative = _is_at(span, starts, "-")
-    unsigned = Spans(data, starts + negative, ends).gather().view(pa.large_string())
-    from_digits = pc.ascii_ltrim(unsigned, "0")
-    first = ends - arrays.spans(from_digits).sizes
-    point = ends - arrays.spans(pc.ascii_ltrim(from_digits, _DIGITS)).sizes
+    first = starts + negative
+    if len(zeros := np.flatnonzero(_is_at(span, first, "0"))):
+        padded = Spans(data, first[zeros], ends[zeros]).gather().view(pa.large_string())
+        first[zeros] = ends[zeros] - arrays.spans(pc.ascii_ltrim(padded, "0")).sizes
+    point = first + _leading_digits(Spans(data, first, ends))
     last = point.copy()
     if len(dotted := np.flatnonzero(_is_at(span, point, "."))):
         last[dotted] += _fraction_sizes(Spans(data, point[dotted] + 1, ends[dotted]))
-
-    heads = np.where(missing, 0, (1 << 31) + point - first).astype(">u4")
-    encoded = arrays.join(arrays.from_rows(heads), Spans(data, first, last).gather(), b"\x00")
+    head = np.where(missing, 0, (1 << 31) + point - first).astype(">u4")
     negative &= last > first  # minus zero is zero
-    if not negative.any():
-        return encoded
-    magnitudes, offsets = arrays.flat(encoded), arrays.layout(encoded)[1]
-    flips = np.repeat(negative * np.uint8(0xFF), np.diff(offsets))
-    return arrays.from_offsets(magnitudes ^ flips, offsets)
+    return head.view(np.uint8).reshape(-1, 4), Spans(data, first, last), negative
+
+
+def _leading_digits(span: Spans) -> Ints:
+    text = span.gather()
+    others = np.flatnonzero(arrays.flat(text) - np.uint8(ord("0")) > 9)
+    _, starts, ends = arrays.spans(text)
+    return nth_within(others, starts, ends, 1) - starts
 
 
 def _fraction_sizes(after_point: Spans) -> Ints:
     """From the point through the last digit that is not 0; nothing if there is no such digit."""
-    rest = pc.ascii_ltrim(after_point.gather().view(pa.large_string()), _DIGITS)
-    digits = after_point._replace(ends=after_point.ends - arrays.spans(rest).sizes)
+    digits = after_point._replace(ends=after_point.starts + _leading_digits(after_point))
     sizes = arrays.spans(pc.ascii_rtrim(digits.gather().view(pa.large_string()), "0")).sizes
     return sizes + (sizes > 0)
 

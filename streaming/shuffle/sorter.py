@@ -33,7 +33,7 @@ class Sorter:
         self._ahead: Ahead[Run] = Ahead(store.tuning.threads)
         self._runs: list[Run] = []
         self._batches: list[Lines | Pairs] = []
-        self._weight = 0
+        self._weight, self._block_bytes = 0, store.tuning.block_bytes
 
     def add(self, batch: Batch) -> None:
         batch = batch if isinstance(batch, Lines) else batch.pairs()
@@ -46,7 +46,7 @@ class Sorter:
         self.nbytes += size_of(batch)
         self._batches.append(batch)
         self._weight += weight(batch)
-        if self._weight >= self._store.tuning.block_bytes:
+        if self._weight >= self._block_bytes:
             self._runs += self._ahead.start(self._take_block())
 
     def finish(self) -> list[Run]:
@@ -64,10 +64,13 @@ class Sorter:
         def sort() -> Run:
             block = concatenate(batches)
             batches.clear()
+            tuning, size = self._store.tuning, size_of(block)
             if self._fold:
                 block = self._fold(block)
-            rows = sort_block(block, self._shape, self._store.tuning.page_bytes)
+            rows = sort_block(block, self._shape, tuning.page_bytes)
             del block
+            shrank = 2 * rows.payloads.total_values_length < size
+            self._block_bytes = max(tuning.block_bytes, shrank * tuning.repetitive_block_bytes)
             return self._store.keep(rows)
 
         return sort

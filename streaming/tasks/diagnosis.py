@@ -106,7 +106,7 @@ async def _find_key(bench: Bench, task: ReduceTask, reducer: Executable) -> Fail
     if isinstance(culprit, Verdict):
         return _inconclusive(culprit)
     row = [range(culprit.record, culprit.record + 1)]
-    key = await in_thread(lambda: next(rows(bench, row)).keys.item(0))
+    key = await in_thread(lambda: next(rows(bench, row)).key(0))
     if not culprit.alone:
         # Most reducers do their work on a key when they see the next one.
         return Failure("", findings=(f"It fails on reaching the key {excerpt(key)}.",))

@@ -14,12 +14,18 @@ from streaming.tasks.cast import Cast, command_stages, commands_of, make_cast
 from streaming.tasks.environment import exported, inherited_environment
 from streaming.tasks.shipping import working_links
 
-# Larger blocks fall out of the processor's cache; smaller ones make more runs to merge.
+# Larger blocks and windows fall out of the processor's cache; smaller ones make more work of
+# merging. A block that shrinks to its distinct records gains more from size than it loses.
 _MAX_BLOCK_BYTES = 16 << 20
+_MAX_REPETITIVE_BLOCK_BYTES = 64 << 20
+_MAX_WINDOW_BYTES = 8 << 20
 _MIN_BLOCK_BYTES = 16 << 10
 # A worker holds a block that is filling, one being sorted, and that one's sorted copy.
 _BLOCKS_PER_WORKER = 3.5
 _MAX_THREADS_PER_TASK = 4
+# A merge holds a page of each run, in the room of two blocks, so this makes the fan-in 320.
+_PAGES_PER_BLOCK = 160
+_MAX_SLACK_BYTES = 512 << 20
 
 
 class Share(NamedTuple):
@@ -31,14 +37,15 @@ class Share(NamedTuple):
 
 
 def make_share(workers: int, memory: int) -> Share:
-    """Memory goes to the workers' blocks, up to half of it, and the rest to finished runs."""
+    """Up to half goes to the workers' blocks. What allocators do not waste is for finished runs."""
     working = int(_block_bytes(workers, memory) * workers * _BLOCKS_PER_WORKER)
-    return Share(workers, memory, Budget(max(0, memory - working)))
+    slack = min(working * 3 // 4, _MAX_SLACK_BYTES)
+    return Share(workers, memory, Budget(max(0, memory - working - slack)))
 
 
 def _block_bytes(workers: int, memory: int) -> int:
     fair = int(memory / 2 / workers / _BLOCKS_PER_WORKER)
-    return max(_MIN_BLOCK_BYTES, min(_MAX_BLOCK_BYTES, fair))
+    return max(_MIN_BLOCK_BYTES, min(_MAX_REPETITIVE_BLOCK_BYTES, fair))
 
 
 class Site(NamedTuple):
@@ -59,10 +66,12 @@ class Site(NamedTuple):
     def tuning(self, tasks: int) -> Tuning:
         """For one of `tasks` tasks. If they are fewer than the workers, each gets more threads."""
         workers, memory, _ = self.share
-        block = _block_bytes(workers, memory)
-        page = max(4 << 10, block // 128)
-        threads = min(_MAX_THREADS_PER_TASK, max(1, workers // max(1, tasks)))
-        return Tuning(block, block, page, 2 * block // page, threads, self._page_codec())
+        room = _block_bytes(workers, memory)
+        page = max(4 << 10, min(256 << 10, room // _PAGES_PER_BLOCK))
+        # With a task for every worker, more threads would only hold more memory.
+        threads = min(_MAX_THREADS_PER_TASK, workers // tasks) if 0 < tasks < workers else 0
+        block, window = min(room, _MAX_BLOCK_BYTES), min(room * 3 // 4, _MAX_WINDOW_BYTES)
+        return Tuning(block, window, page, 2 * room // page, threads, self._page_codec(), room)
 
     def _page_codec(self) -> PageCodec | None:
         if (codec := self.plan.spill_codec) is None:

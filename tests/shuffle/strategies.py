@@ -69,5 +69,7 @@ def shapes(draw):
 
 
 sizes = st.sampled_from([1, 60, 200, 1000, 100_000])
-tunings = st.builds(Tuning, sizes, sizes, sizes, st.integers(2, 5), st.integers(0, 2), st.none())
+tunings = st.builds(
+    Tuning, sizes, sizes, sizes, st.integers(2, 5), st.integers(0, 2), st.none(), sizes
+)
 budgets = st.sampled_from([0, 5000, 1 << 30])

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import trio
 
 from streaming.engine import machine
+from streaming.engine.allocators import tune_allocators
 from streaming.engine.cluster.fetch import Piece, Request
 from streaming.engine.cluster.visit import Order, Reply, Visit
 from streaming.job.errors import StorageError, StreamingError
@@ -26,6 +27,7 @@ class Agent:
     def __init__(self, node: str, workers: int, memory: int | None) -> None:
         # Ray can be set to ignore it, and then every program's exit status would read as 0.
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        tune_allocators(memory)
         share = make_share(workers, memory or machine.default_memory())
         self._node, self._share = node, share._replace(budget=Budget(0))  # all runs go to disk
         self._visits: dict[str, Visit] = {}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
+import pyarrow.compute as pc
 
 from streaming.job.errors import DataError, suggestion
 from streaming.job.settings import BuiltinSettings
@@ -53,13 +54,24 @@ def _as_text(batch: Batch) -> Pairs:
     return Pairs(Column(TEXT, text_of(pairs.keys)), Column(TEXT, text_of(pairs.values)))
 
 
+def _only_type(keys: Strings) -> bytes | None:
+    """What comes before the colon, if that is the same in every key, as it mostly is."""
+    name, colon, _ = keys[0].as_py().partition(b":") if len(keys) else (b"", b"", b"")
+    return name if colon and pc.all(pc.starts_with(keys, name + colon)).as_py() else None
+
+
 def _first_colons(keys: Strings) -> Ints:
     """Where each key's first colon is, or else its end."""
     _, starts, ends = arrays.spans(keys)
+    if name := _only_type(keys):
+        return starts + len(name)
     return lines.nth_within(arrays.occurrences(keys, b":"), starts, ends, 1)
 
 
 def _choose(heads: Pairs) -> Iterator[tuple[Aggregator, Mask]]:
+    if (place := _PLACES.get((_only_type(heads.keys.strings) or b"").lower())) is not None:
+        yield list(_TYPES.values())[place], np.ones(len(heads), np.bool_)
+        return
     data, starts, ends = arrays.spans(heads.keys.strings)
     colons = _first_colons(heads.keys.strings)
     if (bare := colons == ends).any():

@@ -41,11 +41,14 @@ def combine(batch: Batch, choose: Choose) -> Pairs:
     if len(pairs) == 0 or pairs.partitions is not None:  # one key may be in several partitions
         return pairs
     repeats = None if originals is None else np.bincount(originals)
-    distinct_keys, codes = arrays.distinct(pairs.keys.strings)
-    keys = codes.astype(np.int64)
-    examples = np.empty(len(distinct_keys), np.int64)
-    examples[keys] = np.arange(len(keys))
-    heads = _take(pairs, examples)
+    if originals is not None and not arrays.changes(pairs.values.strings)[1:].any():
+        keys, heads = np.arange(len(pairs)), pairs  # different lines of one value differ in key
+    else:
+        distinct_keys, codes = arrays.distinct(pairs.keys.strings)
+        keys = codes.astype(np.int64)
+        examples = np.empty(len(distinct_keys), np.int64)
+        examples[keys] = np.arange(len(keys))
+        heads = _take(pairs, examples)
     parts, left_alone = [], np.zeros(len(heads), np.bool_)
     for share in _shares(pairs, keys, heads, choose):
         aggregator = share.aggregator
@@ -178,4 +181,6 @@ def _take(pairs: Pairs, rows: Ints) -> Pairs:
 
 
 def _take_column(column: Column, rows: Ints) -> Column:
+    if len(rows) == len(column.strings) and (rows == np.arange(len(rows))).all():
+        return column
     return Column(column.writable, arrays.take(column.strings, rows))
