@@ -68,7 +68,7 @@ def plan_job(job: Job) -> Plan:
             properties.word(P.MAP_FIELDS) or "0-:",
             properties.word(P.REDUCE_FIELDS) or "0-:",
         ),
-        spill_codec=_codec(properties, P.COMPRESS_SPILLS, P.SPILL_CODEC),
+        spill_codec=_codec(properties, P.COMPRESS_SPILLS, P.SPILL_CODEC, "Lz4Codec"),
         shipments=_shipments(job, properties),
         properties=properties.values,
         env=env,
@@ -166,7 +166,7 @@ def _output_settings(job: Job, properties: Properties) -> OutputSettings:
     grain = properties.word(P.COMPRESSION_TYPE).upper() or "RECORD"
     if grain not in ("NONE", "RECORD", "BLOCK"):
         raise UsageError(f"{P.COMPRESSION_TYPE.key} must be NONE, RECORD or BLOCK, not {grain}")
-    codec = _codec(properties, P.COMPRESS, P.CODEC)
+    codec = _codec(properties, P.COMPRESS, P.CODEC, "DefaultCodec")
     return OutputSettings(
         format=output_format,
         separator=properties.separator(P.OUTPUT_SEPARATOR),
@@ -179,10 +179,10 @@ def _output_settings(job: Job, properties: Properties) -> OutputSettings:
     )
 
 
-def _codec(properties: Properties, switch: P, name: P) -> Codec | None:
+def _codec(properties: Properties, switch: P, name: P, default: str) -> Codec | None:
     if not properties.flag(switch):
         return None
-    return classes.require(properties.word(name) or "DefaultCodec", classes.CODECS, "codec")
+    return classes.require(properties.word(name) or default, classes.CODECS, "codec")
 
 
 def _policy(properties: Properties, attempts: P, speculative: P, debug: P) -> Policy:

@@ -144,7 +144,7 @@ def _share_prefixes(keys: Spans, heads: Ints) -> bool:
     alike = _load(keys.data, keys.starts[rows], _HALF) == _load(
         keys.data, keys.starts[leaders], _HALF
     )
-    return 4 * np.count_nonzero(alike & (rows != leaders)) > len(rows)
+    return 4 * int(np.count_nonzero(alike & (rows != leaders))) > len(rows)
 
 
 def _skip_shared(keys: Spans, heads: Ints) -> Spans:
