@@ -46,6 +46,9 @@ class Bench(NamedTuple):
             draft.rename(path)
         return path
 
+    def compile(self, source: Path, *flags: str) -> None:
+        compile_program(source, self.scratch / "bin", *flags)
+
     def run(self, command: str, source: Path) -> Usage:
         """Run in an empty folder, where `in` is the source, with no writes left to flush."""
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -79,9 +82,14 @@ def install_programs(folder: Path) -> None:
     folder.mkdir()
     for source in [*(ROOT / name for name in PROGRAMS), *ROOT.glob("benchmarks/programs/*")]:
         if source.suffix == ".c":
-            subprocess.run(["cc", "-O2", "-o", folder / f"{source.stem}-c", source], check=True)
+            compile_program(source, folder)
         else:
             (folder / source.name).symlink_to(source)
+
+
+def compile_program(source: Path, folder: Path, *flags: str) -> None:
+    compiler, target = "cc" if source.suffix == ".c" else "c++", source.name.replace(".", "-")
+    subprocess.run([compiler, "-O2", "-o", folder / target, source, *flags], check=True)
 
 
 def require(*tools: str) -> None:

@@ -10,6 +10,7 @@ class Feature(NamedTuple):
     kind: str = "pairs"  # of input
     prepare: str = ""  # the options of an untimed job that turns that input into this one's
     side: str = ""  # those of an untimed job whose part file takes the place of {side} in `options`
+    script: str = ""  # for another interface: the whole command, which reads `in` and writes `out`
 
 
 MAPRED = "org.apache.hadoop.mapred"
@@ -47,6 +48,10 @@ BY_RANGE = (
     f"-partitioner {LIB}.TotalOrderPartitioner -D mapreduce.totalorderpartitioner.path={{side}}"
 )
 CUTS = rf"-mapper 'printf g\nn\nt\n' -reducer NONE -D stream.map.output=keyonlytext {SEQUENCE_OUT}"
+API = "import streaming as s; s.run(s.Job(input='in', output='out', mapper='cat', reducer='cat'))"
+FLOW = r"""printf '[steps.a]\ninput="in"\noutput="out"\nmapper="cat"\nreducer="cat"\n' > f.toml"""
+SHIMS = "streaming shims bin; exec bin/hadoop jar streaming.jar"
+PIPES = "CHILD_NAP_MS=1 exec streaming pipes -quiet -program $(command -v child-cc)"
 SPILL = f"{SORT} -memory 32M"
 
 FEATURES = {
@@ -84,5 +89,9 @@ FEATURES = {
     "equal-keys": Feature(SORT, "equal-keys"),
     "sorted": Feature(SORT, "sorted"),
     "long-lines": Feature(SORT, "long-lines"),
+    "api": Feature("", script=f'exec python -c "{API}"'),
+    "flow": Feature("", script=f"{FLOW}; exec streaming flow f.toml -quiet"),
+    "shims": Feature("", script=f"{SHIMS} {SORT} -input file://$PWD/in -output file://$PWD/out"),
+    "pipes": Feature("", script=f"{PIPES} -input in -output out"),
     "counter-per-record": Feature("-mapper count_each.awk -reducer cat"),
 }  # fmt: skip

@@ -4,7 +4,7 @@ import shlex
 import sys
 from contextlib import ExitStack
 
-from benchmarks.bench import STREAMING, Bench
+from benchmarks.bench import ROOT, STREAMING, Bench
 from benchmarks.features import FEATURES, Feature
 from benchmarks.measure import BenchmarkError, Usage, summarise
 from benchmarks.table import print_head, print_row
@@ -19,6 +19,8 @@ def sweep(bench: Bench, names: list[str], repeat: int) -> None:
         f"Features, at {few:,} and {many:,} records",
         *("Feature", "Small s", "Big s", "Growth", "Our CPU µs a record", "With programs", "MiB"),
     )
+    if "pipes" in names:
+        bench.compile(ROOT / "tests/pipes/child.cc", "-std=c++17", "-pthread", "-lcrypto")
     failed = []
     for name in names:
         try:
@@ -47,7 +49,8 @@ def time_job(bench: Bench, feature: Feature, size: int, repeat: int) -> Usage:
             bench.run(command(feature.side), bench.input("three-lines", 1))
             part = kept.enter_context(bench.keep_output()) / "part-00000"
             options = options.replace("{side}", shlex.quote(str(part)))
-        return summarise(bench.run(command(options), source) for _ in range(repeat))
+        script = feature.script or command(options)
+        return summarise(bench.run(script, source) for _ in range(repeat))
 
 
 def command(options: str) -> str:

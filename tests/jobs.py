@@ -74,5 +74,7 @@ def wait_until(condition, seconds=30):
 
 
 def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
-    return bool(state.strip()) and not state.strip().startswith(b"Z")
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False

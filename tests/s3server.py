@@ -7,7 +7,7 @@ import socket
 import subprocess
 import time
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,10 +49,15 @@ class S3(NamedTuple):
 
 @pytest.fixture(scope="session")
 def s3(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@contextmanager
+def serving(folder):
     weed = shutil.which("weed") or shutil.which("weed", path=TOOLS)
     if weed is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs SeaweedFS: {INSTALL}")
-    folder = tmp_path_factory.mktemp("s3")
     ports = dict(zip(PORTS, free_ports(len(PORTS)), strict=True))
     env = {
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",

@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -19,8 +18,9 @@ COUNTS = bytes.fromhex(RECORDED["hadoop_jobs"]["jobs"][1]["files_hex"]["part-000
 
 @pytest.fixture(scope="session")
 def binary(tmp_path_factory):
-    if not shutil.which("g++"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("g++ is not installed")
+    probe = "echo '#include <openssl/hmac.h>' | g++ -E -x c++ -"
+    if subprocess.run(probe, shell=True, capture_output=True).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs g++ and OpenSSL's headers")
     path, source = tmp_path_factory.mktemp("pipes") / "child", Path(__file__).with_name("child.cc")
     subprocess.run(["g++", "-std=c++17", "-pthread", source, "-o", path, "-lcrypto"], check=True)
     return path
