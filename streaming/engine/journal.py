@@ -18,6 +18,7 @@ from streaming.job.events import (
     Notice,
     Phase,
     Progress,
+    State,
     Statistics,
     TaskLog,
 )
@@ -25,6 +26,7 @@ from streaming.programs.nursery import open_nursery
 from streaming.tasks.task import Attempt, Failure, MapTask, Monitor, Outcome
 
 _TICK_SECONDS = 0.2
+_LOG_CHARACTERS = 1 << 16
 _IDLE_NOTICE_SECONDS = 10
 # A key is bad skew if, in a job big enough to matter, it alone overfills a reducer.
 _SKEW_RECORDS, _SKEW_SHARE, _SKEW_PARTITIONS = 1000, 0.1, 1.5
@@ -79,13 +81,7 @@ class Journal:
                 node,
                 started or self.now(),
                 self.now(),
-                "killed"
-                if not outcome
-                else "failed"
-                if known.failure
-                else "reused"
-                if started is None
-                else "succeeded",
+                _state(outcome, reused=started is None),
                 known.statistics,
                 failure.summary,
                 failure.stderr_tail,
@@ -101,8 +97,8 @@ class Journal:
 
     async def _replay(self, attempt_id: str, log: Path) -> None:
         with open(log, errors="backslashreplace", newline="") as file:
-            while lines := file.readlines(1 << 16):
-                self.send(TaskLog(attempt_id, "".join(lines)))
+            while text := file.read(_LOG_CHARACTERS) + file.readline(_LOG_CHARACTERS):
+                self.send(TaskLog(attempt_id, text))
                 await trio.lowlevel.checkpoint()
         log.unlink()
 
@@ -150,6 +146,14 @@ class Journal:
         self.send(progress())
         if phase == "reduce" and (skew := _skew(self._finished[phase])):
             self.send(Notice(skew))
+
+
+def _state(outcome: Outcome | None, reused: bool) -> State:
+    if outcome is None:
+        return "killed"
+    if outcome.failure:
+        return "failed"
+    return "reused" if reused else "succeeded"
 
 
 def _skew(partitions: Mapping[int, Statistics]) -> str | None:

@@ -33,7 +33,10 @@ def _obstacle(name: str, path: Path) -> str:
         return "is not a regular file"
     try:
         tempfile.TemporaryFile(dir=path.parent).close()
-        return "is read-only" if path.exists() and not os.access(path, os.W_OK) else ""
+        with suppress(FileNotFoundError):
+            path.stat()  # it fails for a name that is too long, say
+            return "" if os.access(path, os.W_OK) else "is read-only"
+        return ""
     except OSError as error:
         return f"cannot be written: {error.strerror} in {path.parent}"
 

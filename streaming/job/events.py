@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from streaming.job.counters import Counters
 
 Phase: TypeAlias = Literal["map", "reduce"]
+State: TypeAlias = Literal["succeeded", "failed", "killed", "reused"]
 
 
 class HeavyKey(NamedTuple):
@@ -54,7 +55,7 @@ class AttemptEnded(NamedTuple):
     node: str
     started: float  # seconds since the job started
     ended: float
-    state: Literal["succeeded", "failed", "killed", "reused"]
+    state: State
     statistics: Statistics = Statistics()
     failure: str = ""  # one line
     stderr_tail: str = ""  # of a failed attempt

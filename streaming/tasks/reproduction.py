@@ -51,7 +51,7 @@ def _plain_file(bench: Bench, program: Executable) -> str | None:
     if (
         not split
         or len(split.pieces) > 1
-        or spelling[:1] != (Protocol.TEXT,)
+        or spelling.protocol is not Protocol.TEXT
         or not spelling.value_only
     ):
         return None

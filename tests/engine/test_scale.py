@@ -18,8 +18,8 @@ MEASURE = [
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss is in other units")
 
 
-def peak_mib(work, arguments, status=0):
-    return int(work.run(arguments, status, prefix=MEASURE).stdout) / 1024
+def peak_mib(work, arguments):
+    return int(work.run(arguments, prefix=MEASURE).stdout) / 1024
 
 
 @pytest.mark.slow
@@ -56,11 +56,13 @@ def test_one_key_with_ten_times_the_budget(work, combiner):
 
 
 @linux_only
-def test_a_flood_of_stderr_does_not_grow_memory(work):
+@pytest.mark.parametrize("status", [0, 1])
+def test_a_flood_of_stderr_does_not_grow_memory(work, status):
     work.write("in", "x\n")
-    work.sh("m.sh", "head -c 200000000 /dev/zero | tr '\\0' e >&2; exit 1")
+    work.sh("m.sh", f"head -c 200000000 /dev/zero | tr '\\0' e >&2; exit {status}")
     job = "-input in -output out -mapper ./m.sh -D mapreduce.map.maxattempts=1"
-    assert peak_mib(work, job, status=1) < 140
+    unheard = ["sh", "-c", 'exec "$@" 2>/dev/null', "sh", *MEASURE]
+    assert int(work.run(job, status, prefix=unheard).stdout) / 1024 < 140
 
 
 def test_500_counters(work):
