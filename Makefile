@@ -4,8 +4,9 @@ BIN := .venv/bin
 .PHONY: demo test test-slow test-cluster mutants lint bench
 
 demo: .venv/installed
-	$(BIN)/streaming -input examples/demo/text.txt -output - -quiet \
-	    -mapper mappers/words.py -reducer reducers/sum.py | sort -k2,2nr | sed 10q
+	$(BIN)/streaming -input examples/demo/text.txt -output out/demo -overwrite \
+	    -mapper mappers/words.py -reducer reducers/sum.py
+	sort -k2,2nr out/demo/part-00000 | sed 10q
 
 test: .venv/installed-test
 	$(BIN)/pytest -q -n auto --dist loadgroup -m 'not cluster and not slow'
