@@ -87,7 +87,8 @@ class _TrialPool:
         files = dict.fromkeys(p.file.uri for split in self._trial.splits for p in split.pieces)
         inputs = exported({P.INPUT_DIR.key: ",".join(files)}, site.plan.truncate_limit)
         cast = _disguised(site.cast, self._trial)
-        site = site._replace(cast=cast, environment={**site.environment, **inputs})
+        plan = site.plan._replace(worker_processes=0)  # they would make their own, plain cast
+        site = site._replace(plan=plan, cast=cast, environment={**site.environment, **inputs})
         async with self._pool.executor(site, self._trial.splits) as executor:
             yield _TrialExecutor(executor, self._trial, self._skipped)
 

@@ -1,4 +1,4 @@
-"""Attempts in this process."""
+"""Attempts on this machine: in this process, or with many cores in a few others."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import trio
 
+from streaming.engine import machine
+from streaming.engine.pool import Executor
 from streaming.job.plan import Plan
 from streaming.job.splits import Split
 from streaming.programs.nursery import open_nursery
 from streaming.programs.threads import in_thread
 from streaming.shuffle.merge import merge_groups, merge_to_run
-from streaming.shuffle.runs import Run
+from streaming.shuffle.runs import Budget, Run
 from streaming.shuffle.store import RunStore
 from streaming.tasks.attempt import run_attempt
 from streaming.tasks.site import Share, Site
@@ -20,6 +22,9 @@ from streaming.tasks.task import Attempt, Monitor, Outcome
 # Each reducer visits each run, and a visit costs as much as merging about this many bytes.
 _BYTES_PER_VISIT = 32 << 10
 _FREE_VISITS = 500
+# About a fourteenth of the work holds the interpreter's lock, so threads scale this far.
+_CORES_FOR_PROCESSES = 12
+_WORKERS_PER_PROCESS = 4
 
 
 class LocalPool:
@@ -34,8 +39,25 @@ class LocalPool:
         """Any job can run here."""
 
     @asynccontextmanager
-    async def executor(self, site: Site, splits: Sequence[Split]) -> AsyncIterator["LocalExecutor"]:
-        yield LocalExecutor(site, self.slots)
+    async def executor(self, site: Site, splits: Sequence[Split]) -> AsyncIterator[Executor]:
+        wanted = site.plan.worker_processes
+        if count := process_count(wanted, self.workers, machine.default_workers(), len(splits)):
+            from streaming.engine.worker_processes import open_processes
+
+            on_disk = site._replace(share=site.share._replace(budget=Budget(0)))
+            merge = LocalExecutor(on_disk, self.slots).arrange
+            async with open_processes(site, count, merge) as executor:
+                yield executor
+        else:
+            yield LocalExecutor(site, self.slots)
+
+
+def process_count(wanted: int | None, workers: int, cores: int, splits: int) -> int:
+    """How many worker processes a job gets. With none, its attempts run in the driver."""
+    if wanted is not None:
+        return min(wanted, workers)
+    pays = _CORES_FOR_PROCESSES <= min(workers, cores) <= splits
+    return workers // _WORKERS_PER_PROCESS if pays else 0
 
 
 class LocalExecutor(NamedTuple):

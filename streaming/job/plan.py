@@ -61,3 +61,4 @@ class Plan(NamedTuple):
     overwrite: bool
     resume: bool
     scratch_root: str | None
+    worker_processes: int | None  # None leaves it to the pool

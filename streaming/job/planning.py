@@ -82,6 +82,9 @@ def plan_job(job: Job) -> Plan:
         overwrite=job.overwrite,
         resume=job.resume,
         scratch_root=properties.word(P.LOCAL_DIR).split(",")[0] or None,
+        worker_processes=(
+            properties.integer(P.WORKER_PROCESSES, 0) if P.WORKER_PROCESSES in properties else None
+        ),
     )
 
 

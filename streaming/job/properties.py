@@ -109,6 +109,7 @@ class P(Enum):
     REDUCE_SPECULATIVE = "mapreduce.reduce.speculative", "mapred.reduce.tasks.speculative.execution"
     MAP_DEBUG = "mapreduce.map.debug.script", "mapred.map.task.debug.script"
     REDUCE_DEBUG = "mapreduce.reduce.debug.script", "mapred.reduce.task.debug.script"
+    WORKER_PROCESSES = "streaming.worker.processes"
 
     PIPES_PROGRAM = "mapreduce.pipes.executable", "hadoop.pipes.executable"
     PIPES_INTERPRETER = (
