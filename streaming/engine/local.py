@@ -12,7 +12,7 @@ from streaming.job.plan import Plan
 from streaming.job.splits import Split
 from streaming.programs.nursery import open_nursery
 from streaming.programs.threads import in_thread
-from streaming.shuffle.merge import merge_groups, merge_to_run
+from streaming.shuffle.merge import merge_groups, merge_to_run, safe_fan_in
 from streaming.shuffle.runs import Budget, Run
 from streaming.shuffle.store import RunStore
 from streaming.tasks.attempt import run_attempt
@@ -73,7 +73,8 @@ class LocalExecutor(NamedTuple):
         tuning = site.tuning(site.share.workers)
         store = RunStore(site.scratch / "merged", site.share.budget, tuning)
         visits = _FREE_VISITS + sum(run.nbytes for run in runs) // _BYTES_PER_VISIT
-        wanted = max(1, min(tuning.fan_in, visits // site.plan.reducers))
+        fan_in = safe_fan_in(runs, tuning)
+        wanted = max(1, min(fan_in, visits // site.plan.reducers))
 
         async def merge_group(number: int) -> None:
             async with self.slots:
@@ -81,7 +82,7 @@ class LocalExecutor(NamedTuple):
                 groups[number] = [await in_thread(merge_to_run, groups[number], None, store, check)]
 
         while len(runs) > wanted:
-            groups = list(merge_groups(runs, wanted, tuning.fan_in))
+            groups = list(merge_groups(runs, wanted, fan_in))
             runs.clear()
             async with open_nursery() as nursery:
                 for number in (n for n, group in enumerate(groups) if len(group) > 1):
