@@ -10,6 +10,7 @@ from statistics import median
 from typing import NamedTuple
 
 SAMPLE_SECONDS = 0.05  # a sample reads a few small files, so this takes under 1% of a core
+NO_EXEC = 0x40  # the kernel's flag for a process that has forked and not yet called exec
 
 
 class BenchmarkError(Exception):
@@ -65,6 +66,7 @@ def own_cpu_seconds(pid: int) -> float:
 def resident_bytes(pid: int) -> int:
     """Of a process and its descendants. Shared pages count once for each process."""
     try:
+        flags = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[6])
         pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
         children = [
             int(child)
@@ -73,7 +75,9 @@ def resident_bytes(pid: int) -> int:
         ]
     except OSError:  # it ended meanwhile
         return 0
-    return pages * os.sysconf("SC_PAGE_SIZE") + sum(map(resident_bytes, children))
+    # Between vfork and exec, a child shows its parent's memory as its own.
+    own = 0 if flags & NO_EXEC else pages * os.sysconf("SC_PAGE_SIZE")
+    return own + sum(map(resident_bytes, children))
 
 
 def summarise(runs: Iterable[Usage]) -> Usage:

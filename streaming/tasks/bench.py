@@ -32,7 +32,8 @@ class Bench:
         self.site, self.attempt, self.monitor = site, attempt, monitor
         self.counters: Counters = Counter()  # the framework's; the programs' are in the log
         self.culprit: Program | None = None
-        self.tuning = site.tuning(attempt.peers)
+        workers = site.share.workers  # tasks start in order, so the last few have them to spare
+        self.tuning = site.tuning(attempt.peers - task.number // workers * workers)
         # Short, because a program may put a socket in its TMPDIR, and those paths are limited.
         scratch = site.scratch / f"{task.phase[0]}{task.number}.{attempt.number}{name}"
         output = scratch / "output" if name else site.staging / attempt.id

@@ -17,7 +17,7 @@ from streaming.tasks.shipping import working_links
 # Larger blocks and windows fall out of the processor's cache; smaller ones make more work of
 # merging. A block that shrinks to its distinct records gains more from size than it loses.
 _MAX_BLOCK_BYTES = 16 << 20
-_MAX_REPETITIVE_BLOCK_BYTES = 64 << 20
+_MAX_REPETITIVE_BLOCK_BYTES = 32 << 20
 _MAX_WINDOW_BYTES = 8 << 20
 _MIN_BLOCK_BYTES = 16 << 10
 # A worker holds a block that is filling, one being sorted, and that one's sorted copy.
