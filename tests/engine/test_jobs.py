@@ -220,3 +220,14 @@ def test_a_script_that_was_not_shipped_finds_a_module_that_was(work):
         JOB + "-mapper ./m.py -files lib/shipped_module.py -reducer \"sh -c 'cat - ../above.txt'\""
     )
     assert work.output() == b"found\t\nabove\t\n"
+
+
+def test_a_tar_keeps_its_links_and_run_bits(work):
+    work.write("in", "x\n")
+    work.sh("kit/bin/real", "echo ran")
+    (work / "kit/soft").symlink_to("bin/real")
+    os.link(work / "kit/bin/real", work / "kit/hard")
+    with tarfile.open(work / "kit.tgz", "w:gz") as archive:
+        archive.add(work / "kit", ".")
+    work.run(JOB + "-archives kit.tgz#k -mapper \"sh -c 'k/soft; k/hard'\"")
+    assert work.output() == b"ran\t\nran\t\n"
