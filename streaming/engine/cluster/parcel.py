@@ -60,7 +60,8 @@ def pack(site: Site, inputs: Iterable[str], parcel: Path) -> None:
 
 def unpack(parcel: Path, folder: Path) -> None:
     with tarfile.open(parcel) as tar:
-        tar.extractall(folder, filter="fully_trusted")  # `pack` made it
+        tar.extraction_filter = lambda member, _: member  # `pack` made it
+        tar.extractall(folder)
     parcel.unlink()
 
 
