@@ -27,7 +27,11 @@ class Destination(NamedTuple):
 
     @property
     def remote(self) -> str | None:
-        return self.location if "://" in self.location and self.location[0] != "/" else None
+        return (
+            None
+            if self.location == STANDARD_OUTPUT or stores.is_local(self.location)
+            else self.location
+        )
 
 
 def open_destination(

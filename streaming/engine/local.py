@@ -22,7 +22,7 @@ from streaming.tasks.task import Attempt, Monitor, Outcome
 # Each reducer visits each run, and a visit costs as much as merging about this many bytes.
 _BYTES_PER_VISIT = 32 << 10
 _FREE_VISITS = 500
-# About a fourteenth of the work holds the interpreter's lock, so threads scale this far.
+# Up to a tenth of the work holds the interpreter's lock, so threads scale about this far.
 _CORES_FOR_PROCESSES = 12
 _WORKERS_PER_PROCESS = 4
 

@@ -25,7 +25,7 @@ from streaming.programs.command import find_program, split_words
 from streaming.programs.watchdog import Watchdog
 from streaming.records.batch import Column, concatenate
 from streaming.shuffle.sort_keys import sort_keys
-from streaming.tasks.cast import commands_of
+from streaming.tasks.cast import commands_of, words_of
 from streaming.tasks.environment import fits_environment
 from streaming.tasks.shipping import named_paths, stage_shipments
 from streaming.tasks.site import Site, make_site
@@ -84,7 +84,7 @@ def _refuse_overwriting_inputs(plan: Plan, files: Sequence[InputFile], output: s
             else location.partition("://")[2]
         )
 
-    named = named_paths(word for c in commands_of(plan) for word, _ in split_words(c.text))
+    named = named_paths(words_of(plan))
     needed = [
         *((file.name, file.location) for file in files),
         *((s.source, stores.resolve(s.source, plan.directory)) for s in plan.shipments),

@@ -102,6 +102,11 @@ class Lines:
         return lines.key_ends(self.data, self.offsets, self.separator, self.key_fields)
 
     @property
+    def strings(self) -> Strings:
+        """Each line, with its LF. Nothing is copied."""
+        return from_offsets(self.data, self.offsets)
+
+    @property
     def key_spans(self) -> Spans:
         return Spans(self.data, self.offsets[:-1], self.key_ends)
 
@@ -195,7 +200,7 @@ def concatenate(batches: Sequence[Lines | Pairs]) -> Lines | Pairs:
     partitions = np.concatenate(chosen) if chosen else None
     texts = [batch for batch in batches if isinstance(batch, Lines)]
     if len(texts) == len(batches):
-        every_line = pa.concat_arrays([from_offsets(text.data, text.offsets) for text in texts])
+        every_line = pa.concat_arrays([text.strings for text in texts])
         starts = offsets_for(np.array([len(text.data) for text in texts]))
         scanned = sum(len(text.data) for text in texts if text.known_key_ends is not None)
         key_ends = None

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from streaming.job.settings import Protocol, Wire
 from streaming.records import frames, lines, writables
-from streaming.records.arrays import Bytes, Ints, Strings, flat, from_offsets, join, repeated, spans
+from streaming.records.arrays import Bytes, Ints, Strings, flat, join, repeated, spans
 from streaming.records.batch import (
     BYTES,
     NULL,
@@ -39,7 +39,7 @@ def encode(batch: Batch, wire: Wire) -> Bytes:
 def encode_each(batch: Batch, wire: Wire) -> tuple[Strings, Ints]:
     """Each record with its key, and how many of its bytes spell that key."""
     if wire.protocol is Protocol.TEXT and isinstance(batch, Lines):
-        as_printed = from_offsets(batch.data, batch.offsets)
+        as_printed = batch.strings
         return as_printed if wire.verbatim else rejoin(batch, wire.separator), batch.key_spans.sizes
     pairs = batch.pairs()
     rest: tuple[Strings | bytes, ...]
@@ -66,7 +66,7 @@ def rejoin(batch: Lines, separator: bytes) -> Strings:
     if separator == batch.separator:
         bare = batch.key_ends == batch.offsets[1:] - 1
         if not bare.any():
-            return from_offsets(batch.data, batch.offsets)
+            return batch.strings
         if bare.all():
             return join(batch.key_spans, separator + b"\n")
     return join(batch.key_spans, separator, batch.value_spans, b"\n")

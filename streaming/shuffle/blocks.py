@@ -16,7 +16,7 @@ import pyarrow as pa
 from streaming.job.settings import ByHash, KeyFields, Wire
 from streaming.records import arrays, wire
 from streaming.records.arrays import Ints, Spans, Strings
-from streaming.records.batch import TEXT, Column, Lines, Pairs
+from streaming.records.batch import Column, Lines, Pairs, types_of
 from streaming.shuffle.order import STRETCH_ROWS, Order, order_by_rank, stable_order
 from streaming.shuffle.partition import Partitioner, partitions_of
 from streaming.shuffle.rows import Rows, make_facts
@@ -55,14 +55,14 @@ def sort_block(block: Lines | Pairs, shape: Shape, row_bytes: int) -> Rows:
 
 
 def _sample(block: Lines | Pairs) -> Lines | Pairs:
-    # At random, since a stride could fall in step with a pattern in the data.
+    # Unevenly spaced, since a plain stride could fall in step with a pattern in the data.
     count = min(SAMPLE_RECORDS, len(block))
     stride = len(block) // count
     rows = np.arange(count) * stride + (np.arange(count) ** 2 * 2654435761 >> 16) % stride
     if isinstance(block, Pairs):
         keys = Column(block.keys.writable, arrays.take(block.keys.strings, rows))
         return Pairs(keys, keys)
-    lines = arrays.take(arrays.from_offsets(block.data, block.offsets), rows)
+    lines = arrays.take(block.strings, rows)
     return block.with_lines(lines)
 
 
@@ -71,13 +71,9 @@ def _repeats(distinct: int, sampled: int, records: int) -> bool:
     return sampled - distinct > min(2 * sampled * sampled / records, sampled / 2)
 
 
-def _distinct_lines(block: Lines) -> tuple[Strings, Any]:
-    return arrays.distinct(arrays.from_offsets(block.data, block.offsets))
-
-
 def _singly(block: Lines | Pairs, shape: Shape, copies: Any = 1) -> tuple[Rows, Order]:
     payloads, key_sizes, keys_lead = _spell(block, shape.wire)
-    keys = _order_keys(_writable(block), _key_spans(block), shape, keys_lead, block.partitions)
+    keys = _order_keys(types_of(block)[0], _key_spans(block), shape, keys_lead, block.partitions)
     rows = Rows(make_facts(keys.partitions, key_sizes, copies, copies), payloads, keys.sort_keys)
     return rows.take(keys.order.rows), keys.order
 
@@ -86,9 +82,9 @@ def _counted(block: Lines | Pairs, sample: Lines | Pairs, keys: int, shape: Shap
     """None if different lines tie, since counts do not tell the order in which those came."""
     if isinstance(block, Pairs) or isinstance(sample, Pairs):
         return None
-    if len(_distinct_lines(sample)[0]) > keys:
+    if len(arrays.distinct(sample.strings)[0]) > keys:
         return None
-    lines, numbers = _distinct_lines(block)
+    lines, numbers = arrays.distinct(block.strings)
     rows, order = _singly(block.with_lines(lines), shape, np.bincount(numbers))
     return rows if order.firsts.all() else None
 
@@ -97,7 +93,7 @@ def _grouped(block: Lines | Pairs, shape: Shape, row_bytes: int) -> Rows:
     payloads, key_sizes, keys_lead = _spell(block, shape.wire)
     all_keys = block.keys.strings if isinstance(block, Pairs) else block.key_spans.gather()
     distinct, numbers = arrays.distinct(all_keys)
-    keys = _order_keys(_writable(block), arrays.spans(distinct), shape, keys_lead, None)
+    keys = _order_keys(types_of(block)[0], arrays.spans(distinct), shape, keys_lead, None)
     ranks = np.empty(len(distinct), np.int64)
     ranks[keys.order.rows] = np.cumsum(keys.order.firsts)
     order = order_by_rank(ranks.take(numbers))
@@ -142,15 +138,11 @@ def _order_keys(
 def _spell(block: Lines | Pairs, to: Wire | None) -> tuple[Strings, Ints, bool]:
     """The payloads, the size of the key in each, and whether that is the key's own bytes."""
     if to is not None:
-        return *wire.encode_each(block, to), wire.keeps_bytes(_writable(block), to)
+        return *wire.encode_each(block, to), wire.keeps_bytes(types_of(block)[0], to)
     if isinstance(block, Lines):
         return wire.rejoin(block, b"\t"), block.key_spans.sizes, True
     payloads = arrays.join(block.keys.strings, b"\t", block.values.strings, b"\n")
     return payloads, _key_spans(block).sizes, True
-
-
-def _writable(block: Lines | Pairs) -> str:
-    return TEXT if isinstance(block, Lines) else block.keys.writable
 
 
 def _key_spans(block: Lines | Pairs) -> Spans:

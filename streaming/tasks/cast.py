@@ -18,7 +18,7 @@ from streaming.job.settings import (
 )
 from streaming.programs.builtin import BuiltinProgram
 from streaming.programs.classes import Transform, transform_for
-from streaming.programs.command import Argv, Places, resolve
+from streaming.programs.command import Argv, Places, resolve, split_words
 from streaming.programs.executable import Executable
 from streaming.programs.program import Program
 from streaming.records.batch import Batch, Lines
@@ -114,3 +114,8 @@ def commands_of(plan: Plan) -> list[Command]:
         *(plan.map_policy.debug_script, plan.reduce_policy.debug_script),
     )
     return [spec for spec in specs if isinstance(spec, Command)]
+
+
+def words_of(plan: Plan) -> list[str]:
+    """Every word of every command."""
+    return [word for command in commands_of(plan) for word, _ in split_words(command.text)]

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable
 
 from streaming.formats.codecs import codec_for
+from streaming.formats.stores import is_local
 from streaming.job.settings import Protocol
 from streaming.programs.command import split_words
 from streaming.programs.executable import Executable
@@ -56,7 +57,7 @@ def _plain_file(bench: Bench, program: Executable) -> str | None:
     ):
         return None
     file = split.pieces[0].file
-    lasts = file.location.startswith("/") and not file.location.startswith(str(bench.site.scratch))
+    lasts = is_local(file.location) and not file.location.startswith(str(bench.site.scratch))
     return file.location if lasts and not codec_for(file.location) else None
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from streaming.job.plan import Plan
-from streaming.programs.command import Places, split_words
+from streaming.programs.command import Places
 from streaming.programs.watchdog import Watchdog
 from streaming.shuffle.runs import Budget, PageCodec, Tuning
-from streaming.tasks.cast import Cast, command_stages, commands_of, make_cast
+from streaming.tasks.cast import Cast, command_stages, make_cast, words_of
 from streaming.tasks.environment import exported, inherited_environment
 from streaming.tasks.shipping import working_links
 
@@ -98,7 +98,7 @@ def make_site(
     for option, policy in (("-mapdebug", plan.map_policy), ("-reducedebug", plan.reduce_policy)):
         if policy.debug_script:
             command_stages(policy.debug_script, option, places)
-    words = [word for command in commands_of(plan) for word, _ in split_words(command.text)]
+    words = words_of(plan)
     links = (
         working_links(shipped, plan.directory, [*words, *plan.env.values()]) if shipped else None
     )

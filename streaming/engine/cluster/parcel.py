@@ -15,8 +15,7 @@ from streaming.formats import stores
 from streaming.job.errors import UsageError
 from streaming.job.plan import Plan
 from streaming.job.settings import PipesProgram
-from streaming.programs.command import split_words
-from streaming.tasks.cast import commands_of
+from streaming.tasks.cast import words_of
 from streaming.tasks.shipping import named_paths
 from streaming.tasks.site import Site
 
@@ -67,7 +66,7 @@ def unpack(parcel: Path, folder: Path) -> None:
 
 def _named(plan: Plan) -> set[Path]:
     """The files and folders that the commands name by a relative path."""
-    words = [word for command in commands_of(plan) for word, _ in split_words(command.text)]
+    words = words_of(plan)
     words += [spec.path for spec in (plan.mapper, plan.reducer) if isinstance(spec, PipesProgram)]
     paths = {_absolute(plan, word) for word in named_paths(words) if not os.path.isabs(word)}
     return set(filter(os.path.exists, paths))

@@ -172,7 +172,7 @@ def _results(aggregator: Aggregator, folded: State, keys: Column, writable: str)
 
 def _distinct_lines(batch: Lines) -> tuple[Pairs, Ints]:
     """The different lines, and which of them each line of the batch is."""
-    lines, codes = arrays.distinct(arrays.from_offsets(batch.data, batch.offsets))
+    lines, codes = arrays.distinct(batch.strings)
     return batch.with_lines(lines).pairs(), codes.astype(np.int64)
 
 
