@@ -63,7 +63,11 @@ class Folder:
         return b"".join(part.read_bytes() for part in sorted((self / name).glob("part-*")))
 
     def litter(self):
-        return [*self.scratch.iterdir(), *self.path.rglob(".*.streaming-*")]
+        # Unlike `rglob`, `walk` bears with a folder that the watchdog removes meanwhile.
+        below = [
+            Path(top, name) for top, dirs, files in os.walk(self.path) for name in dirs + files
+        ]
+        return [*self.scratch.iterdir(), *(path for path in below if path.match(".*.streaming-*"))]
 
 
 def wait_until(condition, seconds=30):
