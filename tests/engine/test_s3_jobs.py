@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 
 from tests.jobs import SUM, WORDS, wait_until
@@ -48,4 +50,9 @@ def test_a_killed_job_removes_what_it_wrote(work, s3, place):
         wait_until((work / "hung").exists)
         assert s3.tree(f"{place}/out")
         process.kill()
-    wait_until(lambda: s3.tree(f"{place}/out") == {})
+
+    def is_empty():
+        with suppress(FileNotFoundError):  # an object went between being listed and being read
+            return s3.tree(f"{place}/out") == {}
+
+    wait_until(is_empty)
