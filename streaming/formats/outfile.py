@@ -1,37 +1,74 @@
 """The one place where the bytes of a part reach the disk."""
 
+import errno
+import fcntl
+import mmap
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from streaming.job.errors import naming
+from streaming.records.arrays import Bytes, as_bytes
 
-# A large part goes to the disk while it is being written, and leaves the page cache. Then the
-# final sync has little to wait for, and the same few pages of memory serve for the whole file.
-_WRITE_BEHIND_BYTES = 8 << 20
+# Each full block goes straight to the disk while the next one fills. Then the final sync has
+# little to wait for, and the page cache costs neither time nor memory.
+BLOCK_BYTES = 4 << 20
 
 
 class Output:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._waiting = file, 0
+    def __init__(self, file: BinaryIO, thread: ThreadPoolExecutor) -> None:
+        self._file, self._thread = file, thread
+        # Mapped, since a direct write needs memory that starts on a page.
+        self._block, self._spare = (
+            as_bytes(mmap.mmap(-1, BLOCK_BYTES, mmap.MAP_PRIVATE)) for _ in range(2)
+        )
+        self._filled = 0
+        self._writing: Future[None] | None = None
 
     def write(self, buffer: Any, /) -> None:
         """Write all of a contiguous buffer."""
-        self._waiting += self._file.write(buffer)
-        if self._waiting >= _WRITE_BEHIND_BYTES and hasattr(os, "posix_fadvise"):
-            self._waiting = 0
-            os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        data = as_bytes(buffer)
+        while count := min(len(data), BLOCK_BYTES - self._filled):
+            self._block[self._filled : self._filled + count] = data[:count]
+            data, self._filled = data[count:], self._filled + count
+            if self._filled == BLOCK_BYTES:
+                self._wait()
+                self._writing = self._thread.submit(_store, self._file, self._block, True)
+                self._block, self._spare, self._filled = self._spare, self._block, 0
+
+    def finish(self) -> None:
+        self._wait()
+        _store(self._file, self._block[: self._filled], False)
+        os.fsync(self._file.fileno())
+
+    def _wait(self) -> None:
+        if self._writing:
+            self._writing.result()
+
+
+def _store(file: BinaryIO, data: Bytes, direct: bool) -> None:
+    with suppress(OSError, AttributeError):  # not on this file system, or not Linux
+        fcntl.fcntl(file, fcntl.F_SETFL, os.O_DIRECT if direct else 0)
+    try:
+        while len(data):
+            data = data[file.write(data.data) :]
+    except OSError as error:
+        if not direct or error.errno != errno.EINVAL:
+            raise
+        # A full disk or a size limit can leave part of a sector. A plain write names that cause.
+        _store(file, data, False)
 
 
 @contextmanager
 def open_output(path: Path) -> Iterator[Output]:
     """If the block ends without an error, the file's bytes are on the disk."""
-    with path.open("wb") as file:
-        yield Output(file)
-        file.flush()
-        os.fsync(file.fileno())
+    with path.open("wb", buffering=0) as file, ThreadPoolExecutor(1) as thread:
+        output = Output(file, thread)
+        yield output
+        output.finish()
 
 
 def sync(path: Path) -> None:
