@@ -14,6 +14,7 @@ from streaming.job.errors import DataError
 from streaming.job.settings import Codec
 from streaming.job.splits import InputFile, Piece
 from streaming.records.arrays import Bytes
+from streaming.records.lines import cut_between_lines
 
 # An offset past the end of any file.
 ENDLESS = 1 << 62
@@ -38,6 +39,10 @@ class Source(NamedTuple):
     stream: BinaryIO
     block_bytes: int
 
+    @property
+    def is_local(self) -> bool:
+        return stores.is_local(self.file.unpacked or self.file.location)
+
     def read(self, start: int, stop: int) -> Bytes:
         """The bytes as stored, in a fresh buffer. Short only at the end of the file."""
         data = np.empty(max(0, min(stop, self.file.size) - start), np.uint8)
@@ -58,9 +63,16 @@ class Source(NamedTuple):
         return decompress(codec, stored, self.block_bytes) if codec else stored
 
     def _stored(self, start: int, stop: int) -> Iterator[Bytes]:
-        block = step = self.block_bytes
-        if not stores.is_local(self.file.unpacked or self.file.location):
-            step *= max(1, stores.REMOTE_READ_BYTES // block)
+        block = self.block_bytes
+        if self.is_local:
+            while start < stop:
+                data = self.read(start, min(start + block, stop))
+                # Reading a few bytes twice is cheaper than mending the line that a cut would split.
+                size = cut_between_lines(data) if start + block < stop else len(data)
+                yield data[:size]
+                start += size
+            return
+        step = block * max(1, stores.REMOTE_READ_BYTES // block)
         for offset in range(start, stop, step):
             data = self.read(offset, min(offset + step, stop))
             for at in range(0, len(data), block):

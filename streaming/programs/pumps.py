@@ -12,20 +12,19 @@ import termios
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import trio
 
 from streaming.records.arrays import Bytes
-from streaming.records.lines import after_last_line
+from streaming.records.lines import cut_between_lines
 
 T = TypeVar("T")
 
 _PIPE_BYTES = 1 << 20
 # Past 64 MiB of pipes, Linux shrinks every new pipe of an ordinary user to 8 KiB.
 _large_pipes = threading.Semaphore(32)
-_LINE_BYTES = 4096
 _MAX_NAP_MS = 8
 _CANCEL_CHECK_MS = 100
 
@@ -110,21 +109,39 @@ class _Napper:
             self._milliseconds = min(_MAX_NAP_MS, 2 * self._milliseconds)
 
 
-def write_all(descriptor: int, data: Bytes, pulse: Pulse) -> int:
+class Origin(NamedTuple):
+    """Where some bytes lie in a file."""
+
+    descriptor: int
+    offset: int
+
+
+def write_all(descriptor: int, data: Bytes, pulse: Pulse, origin: Origin | None = None) -> int:
     """Write to a non-blocking descriptor. Returns how much was left when the reader went away."""
-    napper = _Napper(descriptor)
-    while len(data):
+    napper, sent = _Napper(descriptor), 0
+    while sent < len(data):
         _wait_until(descriptor, select.POLLOUT)
         try:
-            count = os.write(descriptor, data.data)
+            count = _lend(origin, sent, len(data), descriptor) or os.write(
+                descriptor, data[sent:].data
+            )
         except BlockingIOError:
             continue
         except (BrokenPipeError, ConnectionResetError):
             break
         pulse.beats += 1
-        if len(data := data[count:]):
+        sent += count
+        if sent < len(data):
             napper.moved(count)
-    return len(data)
+    return len(data) - sent
+
+
+def _lend(origin: Origin | None, start: int, stop: int, pipe: int) -> int:
+    """Put the file's own pages in the pipe, which copies nothing. Returns how many bytes went."""
+    if origin:
+        with suppress(OSError, AttributeError):  # not on this file system, or not Linux
+            return os.splice(origin.descriptor, pipe, stop - start, origin.offset + start)
+    return 0
 
 
 def read_chunks(descriptor: int, chunk_bytes: int, pulse: Pulse, prompt: bool) -> Iterator[Bytes]:
@@ -138,11 +155,11 @@ def read_chunks(descriptor: int, chunk_bytes: int, pulse: Pulse, prompt: bool) -
         filled += count
         if filled == chunk_bytes:
             # Text is cut between lines here, which spares its reader from mending one.
-            end = after_last_line(chunk[-_LINE_BYTES:])
-            filled = min(_LINE_BYTES, chunk_bytes) - end if end else 0
-            full, chunk = chunk, np.empty(chunk_bytes, np.uint8)
-            chunk[:filled] = full[chunk_bytes - filled :]
-            yield full[: chunk_bytes - filled]
+            end = cut_between_lines(chunk)
+            rest, filled = chunk[end:].copy(), chunk_bytes - end
+            yield chunk[:end]
+            chunk = np.empty(chunk_bytes, np.uint8)
+            chunk[:filled] = rest
             continue
         if filled and (prompt or not count):
             yield chunk[:filled].copy()

@@ -13,6 +13,7 @@ TAB, LF, CR = 9, 10, 13
 # A scan's temporary mask stays in the cache at this size.
 _SCAN_BYTES = 1 << 20
 _SAMPLE_BYTES = 2048
+_NEAR_BYTES = 4096
 
 
 def _pieces(data: Bytes) -> Iterator[tuple[int, Bytes]]:
@@ -64,7 +65,8 @@ def count(data: Bytes, byte: int) -> int:
 
 
 def holds(data: Bytes, byte: int) -> bool:
-    return any((piece == byte).any() for _, piece in _pieces(data))
+    """The byte must not be NUL. Seen as one string, the data is searched by memchr."""
+    return any(np.strings.find(p.view(f"S{len(p)}"), bytes([byte])) >= 0 for _, p in _pieces(data))
 
 
 def whole_lines(chunks: Iterable[Bytes]) -> Iterator[Bytes]:
@@ -75,7 +77,7 @@ def whole_lines(chunks: Iterable[Bytes]) -> Iterator[Bytes]:
     held: list[Bytes] = []  # the start of a line
     held_bytes = 0
     for chunk in chunks:
-        end = after_last_line(chunk)
+        end = _after_last_line(chunk)
         if end:
             start = _after_first_line(chunk[:end]) if held else 0
             if held:
@@ -92,7 +94,13 @@ def whole_lines(chunks: Iterable[Bytes]) -> Iterator[Bytes]:
         yield np.concatenate(held if held[-1][-1] == CR else [*held, as_bytes(b"\n")])
 
 
-def after_last_line(data: Bytes) -> int:
+def cut_between_lines(data: Bytes) -> int:
+    """Where to end a chunk: after a line, if one ends near enough. Never at 0."""
+    tail = data[-_NEAR_BYTES:]
+    return len(data) - len(tail) + (_after_last_line(tail) or len(tail))
+
+
+def _after_last_line(data: Bytes) -> int:
     """A CR in last place does not count yet: its LF may be in the next chunk."""
     end = len(data) - (len(data) > 0 and int(data[-1]) == CR)
     step = 256
