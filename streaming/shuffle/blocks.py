@@ -44,14 +44,26 @@ class _Keys(NamedTuple):
     order: Order
 
 
-def sort_block(block: Lines | Pairs, shape: Shape, row_bytes: int) -> Rows:
-    """The block must not be empty. Ties stay in order. A row takes records up to `row_bytes`."""
-    if len(block) >= FEW_RECORDS and block.partitions is None:
+class Sorted(NamedTuple):
+    rows: Rows
+    keys_repeat: bool
+
+
+def sort_block(
+    block: Lines | Pairs, shape: Shape, row_bytes: int, may_repeat: bool = True
+) -> Sorted:
+    """The block must not be empty. Ties stay in order. A row takes records up to `row_bytes`.
+
+    Unless keys `may_repeat`, no time is spent on a sample.
+    """
+    if may_repeat and len(block) >= FEW_RECORDS and block.partitions is None:
         sample = _sample(block)
         keys = len(arrays.distinct(_key_spans(sample).gather())[0])
         if _repeats(keys, len(sample), len(block)):
-            return _counted(block, sample, keys, shape) or _grouped(block, shape, row_bytes)
-    return _singly(block, shape)[0]
+            rows = _counted(block, sample, keys, shape) or _grouped(block, shape, row_bytes)
+            return Sorted(rows, True)
+    rows, order = _singly(block, shape)
+    return Sorted(rows, 10 * int(np.count_nonzero(order.firsts)) < 9 * len(rows))
 
 
 def _sample(block: Lines | Pairs) -> Lines | Pairs:
@@ -71,7 +83,7 @@ def _repeats(distinct: int, sampled: int, records: int) -> bool:
     return sampled - distinct > min(2 * sampled * sampled / records, sampled / 2)
 
 
-def _singly(block: Lines | Pairs, shape: Shape, copies: Any = 1) -> tuple[Rows, Order]:
+def _singly(block: Lines | Pairs, shape: Shape, copies: Any = None) -> tuple[Rows, Order]:
     payloads, key_sizes, keys_lead = _spell(block, shape.wire)
     keys = _order_keys(types_of(block)[0], _key_spans(block), shape, keys_lead, block.partitions)
     rows = Rows(make_facts(keys.partitions, key_sizes, copies, copies), payloads, keys.sort_keys)

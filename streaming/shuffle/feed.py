@@ -10,8 +10,8 @@ from streaming.job.events import HeavyKey
 from streaming.records import arrays
 from streaming.records.arrays import Bytes, Spans
 from streaming.records.batch import RECORD_WEIGHT, Column, Pairs, Types
-from streaming.shuffle.merge import Window
 from streaming.shuffle.rows import Rows, ranges_of
+from streaming.shuffle.windows import Window
 
 _HEAVY_KEYS = 10
 _SHOWN_KEY_BYTES = 200
@@ -19,7 +19,7 @@ _SHOWN_KEY_BYTES = 200
 
 def as_bytes(rows: Rows, chunk_bytes: int) -> Iterator[Bytes]:
     """For rows that were spelt for a pipe."""
-    if rows.copies.max() == 1:
+    if rows.are_single or rows.copies.max() == 1:
         yield arrays.flat(rows.payloads)
         return
     for piece in _pieces(rows, chunk_bytes, 0):
@@ -54,16 +54,16 @@ class Census:
 
     def add(self, window: Window) -> None:
         rows, firsts = window
-        heads = np.flatnonzero(firsts)
-        sizes = rows.records.astype(np.int64)
-        if len(heads) < len(rows):
-            sizes = np.diff(arrays.offsets_for(sizes)[heads], append=sizes.sum())
-        self.records += (records := int(sizes.sum()))
-        self.groups += len(heads)
-        if records > len(rows):
-            self.nbytes += int(np.dot(arrays.spans(rows.payloads).sizes, rows.copies))
+        # Where each group starts, in rows and in records, and then where the last one ends.
+        heads = np.append(firsts, True).nonzero()[0]
+        edges = heads if rows.are_single else arrays.offsets_for(rows.records).take(heads)
+        sizes = edges[1:] - edges[:-1]
+        self.records += int(edges[-1])
+        self.groups += len(sizes)
+        if rows.are_single:
+            self.nbytes += rows.payloads.total_values_length
         else:
-            self.nbytes += len(arrays.flat(rows.payloads))
+            self.nbytes += int(np.dot(arrays.spans(rows.payloads).sizes, rows.copies))
 
         closed = []
         if self._open and self._open[1] == rows.key(0):
@@ -71,9 +71,9 @@ class Census:
             sizes[0] += self._open[0]
         elif self._open:
             closed.append(self._open)
-        self._open = int(sizes[-1]), rows.key(heads[-1])
+        self._open = int(sizes[-1]), rows.key(heads[-2])
         lightest = self._heavy[-1][0] if len(self._heavy) == _HEAVY_KEYS else 0
-        heavier = np.flatnonzero(sizes[:-1] > lightest)
+        heavier = (sizes[:-1] > lightest).nonzero()[0]
         for group in heavier[np.argsort(-sizes[heavier], kind="stable")[:_HEAVY_KEYS]]:
             closed.append((int(sizes[group]), rows.key(heads[group])))
         self._heavy = self._heaviest(closed)

@@ -1,10 +1,10 @@
 """Merge runs a window at a time, with the same sort that made them.
 
-Pages are read from whichever run is furthest behind. Once a window's worth is in hand, nothing
-unread can precede that run's last key, the pivot, so every row up to it is final:
+Runs in memory are cut into windows whole. Otherwise pages are read from whichever run is furthest
+behind. Nothing unread can precede that run's last key, the pivot, so every row up to it is final:
 
     run 0   [a c f] [g ..        the pivot is d, of run 1
-    run 1   [b d] [e ..          the window is a b c d, and f waits for the next
+    run 1   [b d] [e ..          a b c d are final, and f waits
 
 The pivot is a key together with its run's number. So ties come out in the order of the runs, and
 a key larger than memory is cut across windows like any other stretch of rows.
@@ -15,24 +15,15 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-import numpy as np
-
-from streaming.records import arrays
-from streaming.records.arrays import Mask
 from streaming.shuffle.ahead import Ahead
-from streaming.shuffle.order import stable_order
 from streaming.shuffle.rows import Rows, concatenate
 from streaming.shuffle.runs import DiskRun, MemoryRun, Run, Tuning
 from streaming.shuffle.store import RunStore
+from streaming.shuffle.windows import Draft, Window, drafts, place_fences, sort_window
 
 _Position: TypeAlias = tuple[int, bytes]  # partition and sort key
-
-
-class Window(NamedTuple):
-    rows: Rows
-    firsts: Mask  # True for the first row, and where the key differs from the row before
 
 
 def merge(
@@ -44,10 +35,27 @@ def merge(
     Rows that are `final` come without their sort keys.
     """
     with closing(Ahead[Window](tuning.threads)) as ahead:
-        for pieces, is_last in _cut_windows([run.pages(partition, tuning) for run in runs], tuning):
-            work = partial(_sort, pieces, final)
+        for draft, is_last in _drafts(runs, partition, tuning):
+            work = partial(sort_window, draft, partition is None, final)
             yield from ahead.finish(work) if is_last else ahead.start(work)
         yield from ahead.finish(None)
+
+
+def _drafts(
+    runs: Sequence[Run], partition: int | None, tuning: Tuning
+) -> Iterator[tuple[Draft, bool]]:
+    """Each with whether it is known to be the last."""
+    in_memory = [run.share(partition) for run in runs if isinstance(run, MemoryRun)]
+    if len(in_memory) == len(runs) and (pieces := [rows for rows in in_memory if rows]):
+        fences = place_fences(pieces, tuning.window_bytes)
+        # They get the room that pages would. It is too little only if keys are very long.
+        if fences.nbytes <= tuning.fan_in * tuning.page_bytes:
+            yield from ((draft, draft.end is None) for draft in drafts(fences))
+            return
+    for pieces, is_last in _final_rows([run.pages(partition, tuning) for run in runs], tuning):
+        # Runs tend to end together, which makes every held page final at once.
+        for draft in drafts(place_fences(pieces, tuning.window_bytes)):
+            yield draft, is_last and draft.end is None
 
 
 def narrow(
@@ -107,10 +115,10 @@ def merge_to_run(
     return run
 
 
-def _cut_windows(
+def _final_rows(
     sources: Sequence[Iterator[Rows]], tuning: Tuning
 ) -> Iterator[tuple[list[Rows], bool]]:
-    """Each window's pieces in the order of the runs, and whether it is known to be the last."""
+    """About a window's worth at a time, in the order of the runs, and whether it is the last."""
     held: list[list[Rows]] = [[] for _ in sources]
     behind = [((-1, b""), number) for number in range(len(sources))]  # a heap of unfinished runs
     while behind:
@@ -133,23 +141,8 @@ def _cut_windows(
                 pages += before
             pieces += pages
             pages.clear()
-        windows = _halved(pieces, tuning.window_bytes)
-        del pieces
-        while windows:
-            yield windows.pop(0), not (behind or windows)
-
-
-def _halved(pieces: list[Rows], window_bytes: int) -> list[list[Rows]]:
-    """Runs tend to end together, which makes every held page final at once. Spread that out."""
-    if not pieces:
-        return []
-    if sum(piece.nbytes for piece in pieces) > window_bytes * 3 // 2:
-        middles = sorted((p.positions()((len(p) - 1) // 2), n) for n, p in enumerate(pieces))
-        cuts = [_cut(piece, n, *middles[(len(middles) - 1) // 2]) for n, piece in enumerate(pieces)]
-        halves = [[piece for cut in cuts for piece in cut[side]] for side in (0, 1)]
-        if all(halves):
-            return [window for half in halves for window in _halved(half, window_bytes)]
-    return [pieces]
+        if pieces:
+            yield pieces, not behind
 
 
 def _cut(
@@ -164,18 +157,3 @@ def _cut(
     return (
         ([page], []) if cut == len(page) else ([page.slice(0, cut)], [page.slice(cut, len(page))])
     )
-
-
-def _sort(pieces: list[Rows], final: bool) -> Window:
-    rows = concatenate(pieces)
-    # Each piece is sorted, so its ends tell.
-    mixed = len({piece.partitions.item(end) for piece in pieces for end in (0, -1)}) > 1
-    pieces.clear()
-    order, firsts = stable_order(rows.order_keys, rows.partitions if mixed else None)
-    if not final or rows.sort_keys is None:
-        return Window(rows.take(order), firsts)
-    rows = Rows(rows.facts, rows.payloads, None).take(order)
-    tied, keys = np.flatnonzero(~firsts), rows.keys  # different keys can tie
-    if len(tied):
-        firsts[tied] = arrays.differ(keys.pick(tied).gather(), keys.pick(tied - 1).gather())
-    return Window(rows, firsts)

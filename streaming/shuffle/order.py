@@ -50,10 +50,11 @@ def stable_order(keys: Spans, partitions: npt.NDArray[Any] | None = None) -> Ord
     """Order by partition, then by key as unsigned bytes. Ties stay in their order."""
     if len(keys.starts) <= FEW_ROWS:
         return _string_order(keys, partitions)
-    order, open_ties, rest = _packed_pass(keys, partitions, np.zeros(1, np.int64))
-    places = np.flatnonzero(open_ties)
-    ties = [(places, rest.pick(order.rows.take(places)))]
+    order, places, rest = _packed_pass(keys, partitions, np.zeros(1, np.int64))
+    ties = [(places, rest)]
     for passes in range(2, MAX_PASSES + 1):
+        if not any(len(places) for places, _ in ties):
+            break
         ties = [
             _refine(order, places, rest, passes == MAX_PASSES)
             for places, rest in _stretches(ties, order.firsts)
@@ -63,8 +64,6 @@ def stable_order(keys: Spans, partitions: npt.NDArray[Any] | None = None) -> Ord
 
 def _stretches(ties: list[tuple[Ints, Spans]], firsts: Mask) -> Iterator[tuple[Ints, Spans]]:
     """The same ties, cut between groups into stretches of about `STRETCH_ROWS`."""
-    if not any(len(places) for places, _ in ties):
-        return
     places = np.concatenate([places for places, _ in ties])
     starts = np.concatenate([rest.starts for _, rest in ties])
     rest = Spans(ties[0][1].data, starts, np.concatenate([rest.ends for _, rest in ties]))
@@ -85,13 +84,12 @@ def _refine(order: Order, places: Ints, rest: Spans, finish: bool) -> tuple[Ints
     for offset in (0, _AHEAD.itemsize - 1):
         rest.data.take(rest.starts + offset, mode="clip")
     if finish or len(places) <= FEW_ROWS:
-        finer, still = _string_order(rest, groups), places[:0]
+        finer, still, rest = _string_order(rest, groups), places[:0], rest.pick(slice(0))
     else:
-        finer, open_ties, rest = _packed_pass(rest, groups, heads)
-        still = np.flatnonzero(open_ties)
+        finer, still, rest = _packed_pass(rest, groups, heads)
     order.rows[places] = order.rows.take(places.take(finer.rows))
     order.firsts[places] = finer.firsts
-    return places.take(still), rest.pick(finer.rows.take(still))
+    return places.take(still), rest
 
 
 def order_by_rank(ranks: npt.NDArray[Any]) -> Ints:
@@ -105,8 +103,8 @@ def order_by_rank(ranks: npt.NDArray[Any]) -> Ints:
 
 def _packed_pass(
     keys: Spans, groups: npt.NDArray[Any] | None, heads: Ints
-) -> tuple[Order, Mask, Spans]:
-    """Also gives the places whose ties are still open, and what is left of each key.
+) -> tuple[Order, Ints, Spans]:
+    """Also gives the places whose ties are still open, and what is left of their keys.
 
     The keys from each of `heads` to the next may skip a prefix that they share.
     """
@@ -115,36 +113,44 @@ def _packed_pass(
         keys = _skip_shared(keys, heads)
     position_bits = (count - 1).bit_length()
     group_bits = 0 if groups is None else int(groups.max()).bit_length()
-    width = min(6, (64 - group_bits - position_bits - _COUNT_BITS) // 8)
-    present = np.minimum(keys.sizes, width + 1)  # one past `width` says "and more"
+    key_bits = 64 - group_bits - position_bits
+    sizes = keys.sizes
+    all_go_on = sizes.min() > key_bits // 8  # then no bits are needed to tell where a key ends
+    width = key_bits // 8 if all_go_on else min(6, (key_bits - _COUNT_BITS) // 8)
 
     packed = _load(keys.data, keys.starts, _WORD).astype(np.uint64)
-    packed &= _MASKS[width].take(present)
+    if all_go_on:
+        packed &= (1 << 64) - (1 << (64 - 8 * width))
+        low_bits = np.arange(count)
+    else:
+        low_bits = np.minimum(sizes, width + 1)  # one past `width` says "and more"
+        packed &= _MASKS[width].take(low_bits)
+        low_bits <<= position_bits
+        low_bits |= np.arange(count)
     if groups is not None and group_bits:
         packed >>= group_bits
         packed |= np.left_shift(groups, 64 - group_bits, dtype=np.int64).view(np.uint64)
-    present <<= position_bits
-    present |= np.arange(count)
-    packed |= present.view(np.uint64)
+    packed |= low_bits.view(np.uint64)
     packed.sort()
 
     rows = (packed & ((1 << position_bits) - 1)).view(np.int64)
     packed >>= position_bits
     firsts = np.ones(count + 1, np.bool_)
     np.not_equal(packed[1:], packed[:-1], out=firsts[1:-1])
-    open_ties = ~(firsts[:-1] & firsts[1:])
-    open_ties &= (packed.astype(np.uint8) & ((1 << _COUNT_BITS) - 1)) > width
-    return Order(rows, firsts[:-1]), open_ties, Spans(keys.data, keys.starts + width, keys.ends)
+    tied = ~(firsts[:-1] & firsts[1:])
+    if not all_go_on:
+        tied &= (packed.astype(np.uint8) & ((1 << _COUNT_BITS) - 1)) > width
+    places = tied.nonzero()[0]
+    data, starts, ends = keys.pick(rows.take(places))
+    return Order(rows, firsts[:-1]), places, Spans(data, starts + width, ends)
 
 
 def _share_prefixes(keys: Spans, heads: Ints) -> bool:
     """A guess, from a few rows, at whether skipping would save most of a pass."""
     rows = np.arange(0, len(keys.starts), max(1, len(keys.starts) // 16))
-    leaders = heads[np.searchsorted(heads, rows, side="right") - 1]
-    alike = _load(keys.data, keys.starts[rows], _HALF) == _load(
-        keys.data, keys.starts[leaders], _HALF
-    )
-    return 4 * int(np.count_nonzero(alike & (rows != leaders))) > len(rows)
+    leaders = heads[heads.searchsorted(rows, side="right") - 1]
+    ours, theirs = _load(keys.data, keys.starts[[rows, leaders]].ravel(), _HALF).reshape(2, -1)
+    return 4 * int(np.count_nonzero((ours == theirs) & (rows != leaders))) > len(rows)
 
 
 def _skip_shared(keys: Spans, heads: Ints) -> Spans:

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import attrgetter, sub
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +16,8 @@ from streaming.records.arrays import Ints, Spans, Strings
 
 Facts: TypeAlias = npt.NDArray[np.int32]
 
-# The columns of `Rows.facts`. They share one matrix so that one gather moves them all.
+# The columns of `Rows.facts`. They share one matrix so that one gather moves them all. In memory,
+# the last two are left out where each row is a single record.
 _PARTITION, _KEY_SIZE, _RECORDS, _COPIES = range(4)
 _FACTS = pa.binary(16)
 _SCHEMAS = [
@@ -34,14 +36,19 @@ class Rows:
         return self.facts[:, _PARTITION]
 
     @property
+    def are_single(self) -> bool:
+        """Is each row known to be one record?"""
+        return bool(self.facts.shape[1] == _RECORDS)
+
+    @property
     def records(self) -> Facts:
         """How many records each row stands for, copies included."""
-        return self.facts[:, _RECORDS]
+        return np.ones(len(self), np.int32) if self.are_single else self.facts[:, _RECORDS]
 
     @property
     def copies(self) -> Facts:
         """How many times each payload is to be repeated."""
-        return self.facts[:, _COPIES]
+        return self.records if self.are_single else self.facts[:, _COPIES]
 
     @property
     def keys(self) -> Spans:
@@ -51,6 +58,19 @@ class Rows:
     @property
     def order_keys(self) -> Spans:
         return self.keys if self.sort_keys is None else arrays.spans(self.sort_keys)
+
+    def order_keys_of(self, rows: Ints) -> Spans:
+        data, starts, ends = arrays.spans(self._strings[-1]).pick(rows)
+        whole = self.sort_keys is not None
+        return Spans(data, starts, ends if whole else starts + self.facts[rows, _KEY_SIZE])
+
+    def bytes_before(self, rows: Ints) -> Ints:
+        """How much of `nbytes` lies before each of these rows."""
+        total: Ints = rows * (4 * self.facts.shape[1] + 8 * len(self._strings))
+        for strings in self._strings:
+            offsets = arrays.layout(strings)[1]
+            total += offsets.take(rows) - offsets[0]
+        return total
 
     @property
     def nbytes(self) -> int:
@@ -102,18 +122,14 @@ class Rows:
         if count <= 1 or nbytes <= page_bytes:
             return iter([self] if count else [])
         # Equal counts of rows will do, unless their sizes are very uneven.
-        cuts = np.arange(count, step=max(1, count * page_bytes // nbytes))
-        sizes = sum(np.diff(arrays.layout(s)[1][np.append(cuts, count)]) for s in self._strings)
-        if np.max(sizes) <= 2 * page_bytes:
-            return (self.slice(start, stop) for start, stop in pairwise([*cuts.tolist(), count]))
-        ends = np.arange(1, count + 1) * (_FACTS.byte_width + 8 * len(self._strings))
-        for strings in self._strings:
-            offsets = arrays.layout(strings)[1]
-            ends += offsets[1:] - offsets[0]
-        return (self.slice(start, stop) for start, stop in ranges_of(ends, page_bytes))
+        cuts = np.append(np.arange(count, step=max(1, count * page_bytes // nbytes)), count)
+        ranges: Iterator[tuple[int, int]] = pairwise(cuts.tolist())
+        if np.diff(self.bytes_before(cuts)).max() > 2 * page_bytes:
+            ranges = ranges_of(self.bytes_before(np.arange(1, count + 1)), page_bytes)
+        return (self.slice(start, stop) for start, stop in ranges)
 
     def serialize(self) -> pa.Buffer:
-        facts = pa.Array.from_buffers(_FACTS, len(self), [None, pa.py_buffer(self.facts)])
+        facts = pa.Array.from_buffers(_FACTS, len(self), [None, pa.py_buffer(_widened(self.facts))])
         schema = _SCHEMAS[self.sort_keys is not None]
         return pa.RecordBatch.from_arrays([facts, *self._strings], schema=schema).serialize()
 
@@ -124,21 +140,45 @@ def deserialize(buffer: Any, has_sort_keys: bool) -> Rows:
     return Rows(matrix, payloads, sort_keys[0] if sort_keys else None)
 
 
-def make_facts(partitions: Any, key_sizes: Ints, records: Any = 1, copies: Any = 1) -> Facts:
-    facts = np.empty((len(key_sizes), 4), np.int32)
+def make_facts(
+    partitions: Any, key_sizes: Ints | Facts, records: Any = None, copies: Any = 1
+) -> Facts:
+    """Without `records`, each row is a single one."""
+    facts = np.empty((len(key_sizes), 2 if records is None else 4), np.int32)
     facts[:, _PARTITION], facts[:, _KEY_SIZE] = partitions, key_sizes
-    facts[:, _RECORDS], facts[:, _COPIES] = records, copies
+    if records is not None:
+        facts[:, _RECORDS], facts[:, _COPIES] = records, copies
     return facts
+
+
+def _widened(facts: Facts) -> Facts:
+    if facts.shape[1] > _RECORDS:
+        return facts
+    return make_facts(facts[:, _PARTITION], facts[:, _KEY_SIZE], 1)
 
 
 def concatenate(pieces: Sequence[Rows]) -> Rows:
     if len(pieces) == 1:
         return pieces[0]
-    has_sort_keys = pieces[0].sort_keys is not None
+    return concatenate_ranges(pieces, [0] * len(pieces), [len(piece) for piece in pieces])
+
+
+def concatenate_ranges(pieces: Sequence[Rows], starts: list[int], stops: list[int]) -> Rows:
+    """Some rows of each piece. This is the merge's inner loop, hence `map`."""
+    counts = list(map(sub, stops, starts))
+
+    def strings(name: str) -> Strings:
+        return pa.concat_arrays(map(pa.Array.slice, map(attrgetter(name), pieces), starts, counts))
+
+    facts: list[Any] = [p.facts[a:b] for p, a, b in zip(pieces, starts, stops, strict=True)]
+    # `np.concatenate` would give up the GIL, and wait for it again, at every piece.
+    joined, width = b"".join(facts), facts[0].shape[1]
+    if len(joined) != 4 * width * sum(counts):  # some have more columns than others
+        joined, width = b"".join([_widened(some).data for some in facts]), 4
     return Rows(
-        np.concatenate([piece.facts for piece in pieces]),
-        pa.concat_arrays([piece.payloads for piece in pieces]),
-        pa.concat_arrays([piece.sort_keys for piece in pieces]) if has_sort_keys else None,
+        np.frombuffer(joined, np.int32).reshape(-1, width),
+        strings("payloads"),
+        None if pieces[0].sort_keys is None else strings("sort_keys"),
     )
 
 

@@ -26,7 +26,7 @@ class PageCodec(NamedTuple):
 class Tuning(NamedTuple):
     """Sizes that change the time and memory that a shuffle takes, and never its result."""
 
-    block_bytes: int  # map output sorted at once
+    block_bytes: int  # map output sorted at once, at most
     window_bytes: int  # rows merged at once
     page_bytes: int  # rows read from a run at once
     fan_in: int  # runs merged at once
@@ -42,9 +42,11 @@ class MemoryRun(NamedTuple):
     def nbytes(self) -> int:
         return self.rows.nbytes
 
+    def share(self, partition: int | None) -> Rows:
+        return self.rows if partition is None else self.rows.of_partition(partition)
+
     def pages(self, partition: int | None, tuning: Tuning) -> Iterator[Rows]:
-        rows = self.rows if partition is None else self.rows.of_partition(partition)
-        return rows.pages(tuning.page_bytes)
+        return self.share(partition).pages(tuning.page_bytes)
 
 
 class DiskRun(NamedTuple):
@@ -117,15 +119,18 @@ class Budget:
     """The bytes that finished runs may hold in memory, shared by all tasks."""
 
     def __init__(self, nbytes: int) -> None:
-        self._free = nbytes
+        self.free, self.runs = nbytes, 0
         self._lock = threading.RLock()  # garbage collection may release while this thread takes
 
     def take(self, nbytes: int) -> bool:
         with self._lock:
-            fits = nbytes <= self._free
-            self._free -= nbytes if fits else 0
-            return fits
+            if nbytes > self.free:
+                return False
+            self.free -= nbytes
+            self.runs += 1
+            return True
 
     def release(self, nbytes: int) -> None:
         with self._lock:
-            self._free += nbytes
+            self.free += nbytes
+            self.runs -= 1

@@ -33,7 +33,8 @@ class Sorter:
         self._ahead: Ahead[Run] = Ahead(store.tuning.threads)
         self._runs: list[Run] = []
         self._batches: list[Lines | Pairs] = []
-        self._weight, self._block_bytes = 0, store.tuning.block_bytes
+        self._weight, self._block_bytes = 0, store.block_bytes
+        self._repeats = True  # a guess for the next block, from the last
 
     def add(self, batch: Batch) -> None:
         batch = batch if isinstance(batch, Lines) else batch.pairs()
@@ -67,11 +68,12 @@ class Sorter:
             tuning, size = self._store.tuning, size_of(block)
             if self._fold:
                 block = self._fold(block)
-            rows = sort_block(block, self._shape, tuning.page_bytes)
+            rows, self._repeats = sort_block(block, self._shape, tuning.page_bytes, self._repeats)
             del block
             shrank = 2 * rows.payloads.total_values_length < size
-            self._block_bytes = max(tuning.block_bytes, shrank * tuning.repetitive_block_bytes)
-            return self._store.keep(rows)
+            run = self._store.keep(rows)
+            self._block_bytes = max(self._store.block_bytes, shrank * tuning.repetitive_block_bytes)
+            return run
 
         return sort
 

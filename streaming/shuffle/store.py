@@ -11,6 +11,8 @@ from streaming.shuffle.runs import Budget, DiskRun, MemoryRun, Run, Tuning, writ
 
 # The Python and Arrow objects around a run's buffers.
 _RUN_OVERHEAD = 2048
+_CACHED_BLOCK_BYTES = 2 << 20
+_RUNS_PER_DOUBLING = 64
 
 
 class RunStore:
@@ -29,6 +31,18 @@ class RunStore:
     @property
     def spills(self) -> int:
         return len(self._spills)
+
+    @property
+    def block_bytes(self) -> int:
+        """How much to sort into the next run.
+
+        A block that fits the cache sorts fastest. But each run adds to the work of merging, most
+        of all on disk. So blocks grow as runs pile up, and are largest once memory is full.
+        """
+        most = self.tuning.block_bytes
+        if self._budget.free < most:
+            return most
+        return min(most, _CACHED_BLOCK_BYTES << self._budget.runs // _RUNS_PER_DOUBLING)
 
     def keep(self, rows: Rows) -> Run:
         """Memory goes back to the budget when the last reference to the run does."""

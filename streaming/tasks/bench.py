@@ -23,8 +23,6 @@ from streaming.tasks.task import Attempt, MapTask, Monitor
 Producer: TypeAlias = Callable[[Sink], Awaitable[None]]
 """A stage of a task, with its input already connected."""
 
-_MAX_CHUNK_BYTES = 1 << 20  # what a pipe holds
-
 
 class Bench:
     def __init__(self, site: Site, attempt: Attempt, monitor: Monitor, name: str) -> None:
@@ -40,6 +38,7 @@ class Bench:
         cwd = plan.directory if site.links is None else scratch / "work"
         self.store = RunStore(Path(f"{scratch}.run"), site.share.budget, self.tuning)
         own = task_properties(attempt, output, site.scratch)
+        is_sorted = isinstance(task, MapTask) and plan.reducers > 0
         marker = site.watchdog.marker
         self.context = Context(
             cwd=cwd,
@@ -53,7 +52,7 @@ class Bench:
             watchdog=site.watchdog,
             timeout=plan.timeout,
             exit_is_failure=plan.exit_is_failure,
-            chunk_bytes=min(_MAX_CHUNK_BYTES, self.tuning.block_bytes // 8),
+            chunk_bytes=site.sorted_chunk_bytes if is_sorted else site.chunk_bytes,
             give_up_worker=monitor.give_up_worker,
         )
 

@@ -53,7 +53,7 @@ async def run_map(bench: Bench, task: MapTask) -> Outcome:
 
 
 def map_input(bench: Bench, task: MapTask) -> Generator[Batch, None, None]:
-    with closing(read_split(task.split, bench.site.plan.input, bench.context.chunk_bytes)) as read:
+    with closing(read_split(task.split, bench.site.plan.input, bench.site.chunk_bytes)) as read:
         yield from without(read, task.skipped) if task.skipped else read
 
 

@@ -13,9 +13,10 @@ from streaming.programs.threads import in_thread
 from streaming.records.arrays import Bytes
 from streaming.records.batch import Batch, Types, no_pairs
 from streaming.shuffle import feed
-from streaming.shuffle.merge import Window, merge, narrow
+from streaming.shuffle.merge import merge, narrow
 from streaming.shuffle.rows import Rows
 from streaming.shuffle.runs import Run
+from streaming.shuffle.windows import Window
 from streaming.tasks.bench import Bench
 from streaming.tasks.task import Outcome, ReduceTask
 
@@ -67,4 +68,4 @@ def records_for(
         if program.stdin is None:
             yield from feed.as_pairs(rows, types, bench.tuning.window_bytes)
         else:
-            yield from feed.as_bytes(rows, bench.context.chunk_bytes)
+            yield from feed.as_bytes(rows, bench.site.chunk_bytes)

@@ -20,6 +20,10 @@ _MAX_BLOCK_BYTES = 16 << 20
 _MAX_REPETITIVE_BLOCK_BYTES = 32 << 20
 _MAX_WINDOW_BYTES = 8 << 20
 _MIN_BLOCK_BYTES = 16 << 10
+_MAX_CHUNK_BYTES = 1 << 20  # what a pipe holds
+_MAX_SORTED_CHUNK_BYTES = 4 << 20  # a block by itself, so it need not be copied into one
+# A chunk of very short lines weighs many times its size.
+_CHUNKS_PER_BLOCK = 8
 # A worker holds a block that is filling, one being sorted, and that one's sorted copy.
 _BLOCKS_PER_WORKER = 3.5
 _MAX_THREADS_PER_TASK = 4
@@ -63,13 +67,25 @@ class Site(NamedTuple):
     def scratch(self) -> Path:
         return self.places.scratch
 
+    @property
+    def chunk_bytes(self) -> int:
+        """How much to read at once."""
+        return min(_MAX_CHUNK_BYTES, self.sorted_chunk_bytes)
+
+    @property
+    def sorted_chunk_bytes(self) -> int:
+        """The same, of output that is to be sorted."""
+        room = _block_bytes(self.share.workers, self.share.memory)
+        return min(_MAX_SORTED_CHUNK_BYTES, room // _CHUNKS_PER_BLOCK)
+
     def tuning(self, tasks: int) -> Tuning:
         """For one of `tasks` tasks. If they are fewer than the workers, each gets more threads."""
         workers, memory, _ = self.share
         room = _block_bytes(workers, memory)
         page = max(4 << 10, min(256 << 10, room // _PAGES_PER_BLOCK))
-        # With a task for every worker, more threads would only hold more memory.
-        threads = min(_MAX_THREADS_PER_TASK, workers // tasks) if 0 < tasks < workers else 0
+        # A task's pipes keep one worker busy. A thread too many only fights for the GIL.
+        spare = max(1, workers // tasks - 1) if 0 < tasks < workers else 0
+        threads = min(_MAX_THREADS_PER_TASK, spare)
         block, window = min(room, _MAX_BLOCK_BYTES), min(room * 3 // 4, _MAX_WINDOW_BYTES)
         return Tuning(block, window, page, 2 * room // page, threads, self._page_codec(), room)
 

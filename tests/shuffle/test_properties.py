@@ -189,7 +189,7 @@ def test_runs_spill_only_past_the_budget_and_give_it_back(tmp_path):
 
     def keep():
         return store.keep(
-            blocks.sort_block(Pairs(column([b"k"]), column([b"v"])), blocks.Shape(), 9)
+            blocks.sort_block(Pairs(column([b"k"]), column([b"v"])), blocks.Shape(), 9).rows
         )
 
     runs = [keep() for _ in range(3)]
