@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from streaming.cli.main import Signalled
-from streaming.job.numpy_setup import import_numpy
+from streaming.job.numpy_setup import OWN_PROCESS, import_numpy
 from streaming.job.sizes import parse_size
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ def _load_engine() -> None:
     gc.disable()
     # Arrow would spend a third of a second on pandas, if it is installed, to no purpose of ours.
     sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
-    import_numpy({"OPENBLAS_NUM_THREADS": "1"})  # its threads spin, and we do no linear algebra
+    import_numpy(OWN_PROCESS)
     import streaming.api  # noqa: F401
 
     gc.freeze()

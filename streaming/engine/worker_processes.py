@@ -33,8 +33,8 @@ _, descriptor, package, *sys.path = sys.argv
 spec = spec_from_file_location("streaming", package)
 sys.modules.update(streaming=module_from_spec(spec), pandas=None)
 spec.loader.exec_module(sys.modules["streaming"])
-from streaming.job.numpy_setup import import_numpy
-import_numpy({"OPENBLAS_NUM_THREADS": "1"})
+from streaming.job.numpy_setup import OWN_PROCESS, import_numpy
+import_numpy(OWN_PROCESS)
 from streaming.engine.worker import main
 main(int(descriptor))
 """

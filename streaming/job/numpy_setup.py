@@ -4,6 +4,12 @@ import os
 import sys
 from contextlib import suppress
 
+# For a process that does nothing but run jobs.
+OWN_PROCESS = {
+    "OPENBLAS_NUM_THREADS": "1",  # its threads spin, and we do no linear algebra
+    "NUMPY_MADVISE_HUGEPAGE": "0",  # `engine/allocators.py` says why
+}
+
 
 def _is_zen_4() -> bool:
     """Its AVX-512 compress instruction makes NumPy's sort five times slower than AVX2's."""

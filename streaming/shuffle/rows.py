@@ -74,9 +74,10 @@ class Rows:
 
     @property
     def nbytes(self) -> int:
-        return self.facts.nbytes + sum(
-            strings.total_values_length + 8 * len(self) for strings in self._strings
-        )
+        total: int = self.facts.nbytes
+        for strings in self._strings:
+            total += strings.total_values_length + 8 * len(strings)
+        return total
 
     @property
     def _strings(self) -> list[Strings]:
@@ -127,6 +128,10 @@ class Rows:
         if np.diff(self.bytes_before(cuts)).max() > 2 * page_bytes:
             ranges = ranges_of(self.bytes_before(np.arange(1, count + 1)), page_bytes)
         return (self.slice(start, stop) for start, stop in ranges)
+
+    def widened(self) -> "Rows":
+        """With every column of facts, as on disk."""
+        return Rows(_widened(self.facts), self.payloads, self.sort_keys)
 
     def serialize(self) -> pa.Buffer:
         facts = pa.Array.from_buffers(_FACTS, len(self), [None, pa.py_buffer(_widened(self.facts))])

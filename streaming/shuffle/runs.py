@@ -103,7 +103,7 @@ def write_run(path: str, pieces: Iterable[Rows], tuning: Tuning) -> DiskRun:
     sizes, firsts, lasts, has_sort_keys = [], [], [], False
     with naming(path), open(path, "wb") as file:
         for rows in pieces:
-            for page in rows.pages(tuning.page_bytes):
+            for page in rows.widened().pages(tuning.page_bytes):
                 data = page.serialize()
                 sizes.append(file.write(tuning.codec.compress(data) if tuning.codec else data))
                 firsts.append(page.partitions[0])

@@ -110,6 +110,7 @@ def drafts(fences: Fences) -> Iterator[Draft]:
             int(taken[passed[0]] + pivot_row - starts[passed[0]]),
             None if next_owner is None else int(taken[next_owner + 1]) - 1,
         )
+    pieces.clear()  # so that pages go as soon as the last draft of them is sorted
 
 
 def _order_fences(fences: Fences) -> tuple[Ints, Ints]:
