@@ -2,13 +2,13 @@
 
 import os
 import posixpath
-import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from streaming.formats import globs, stores
+from streaming.formats.magic import MAGIC_BYTES, refuse_compressed
 from streaming.formats.stores import Entry
 from streaming.job.errors import JobRefused, UsageError, printable, suggestion
 from streaming.job.settings import InputFormat, InputSettings
@@ -17,6 +17,10 @@ from streaming.job.splits import InputFile
 _STDIN = "-"
 _RECURSIVE = "mapreduce.input.fileinputformat.input.dir.recursive"
 _SEQUENCE_FORMATS = (InputFormat.SEQUENCE, InputFormat.SEQUENCE_AS_TEXT)
+_BINARY_FORMATS = (*_SEQUENCE_FORMATS, InputFormat.FIXED_LENGTH)
+
+# These cannot have a suffix to pick a codec.
+_NAMELESS = (_STDIN, "/dev/stdin", "/dev/fd/")
 
 # These mean something else to each process, and what /proc and /sys hold has no true size.
 _STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/", "/sys/")
@@ -41,7 +45,7 @@ def list_inputs(settings: InputSettings, cwd: Path, scratch: Path) -> list[Input
     files: dict[str, InputFile] = {}
     for entry, name in found:
         if entry.location not in files:
-            files[entry.location] = _input_file(entry, printable(name), scratch)
+            files[entry.location] = _input_file(entry, printable(name), settings, scratch)
     return [files[entry.location] for entry, _ in found]
 
 
@@ -143,9 +147,10 @@ def _files(
             raise JobRefused(printable(f"input {name} holds the folder {inner}; {remedy}"))
 
 
-def _input_file(entry: Entry, name: str, scratch: Path) -> InputFile:
+def _input_file(entry: Entry, name: str, settings: InputSettings, scratch: Path) -> InputFile:
+    must_be_plain = entry.location.startswith(_NAMELESS) and settings.format not in _BINARY_FORMATS
     if entry.location == _STDIN:
-        return _copied(0, "stdin", name, scratch)
+        return _copied(0, "stdin", name, scratch, must_be_plain)
     if entry.mode == stat.S_IFLNK:
         raise JobRefused(f"input {name} is a link that leads nowhere; mend or remove it")
     if stores.is_local(entry.location):
@@ -153,13 +158,15 @@ def _input_file(entry: Entry, name: str, scratch: Path) -> InputFile:
             descriptor = os.open(entry.location, os.O_RDONLY)
         try:
             if entry.mode != stat.S_IFREG or entry.location.startswith(_STREAMS):
-                return _copied(descriptor, entry.name, name, scratch)
+                return _copied(descriptor, entry.name, name, scratch, must_be_plain)
         finally:
             os.close(descriptor)
     return InputFile(entry.location, name, entry.size, entry.modified_ns)
 
 
-def _copied(descriptor: int, base_name: str, name: str, scratch: Path) -> InputFile:
+def _copied(
+    descriptor: int, base_name: str, name: str, scratch: Path, must_be_plain: bool
+) -> InputFile:
     """The copy keeps `base_name`, whose suffix picks the codec."""
     with stores.failures(f"copy input {name} into {scratch}"):
         copy = Path(tempfile.mkdtemp(prefix="input-", dir=scratch), base_name).absolute()
@@ -167,6 +174,11 @@ def _copied(descriptor: int, base_name: str, name: str, scratch: Path) -> InputF
             open(descriptor, "rb", buffering=0, closefd=False) as source,
             copy.open("wb") as target,
         ):
-            shutil.copyfileobj(source, target, 1 << 20)
+            head = b""
+            while chunk := source.read(1 << 20):
+                if must_be_plain and len(head) < MAGIC_BYTES:  # a pipe may give a byte at a time
+                    head += chunk[:MAGIC_BYTES]
+                    refuse_compressed(head, name)
+                target.write(chunk)
         status = copy.stat()
     return InputFile(str(copy), name, status.st_size, status.st_mtime_ns)
