@@ -43,7 +43,7 @@ async def prepare(
 
     def work() -> tuple[Site, list[Split]]:
         shipped = stage_shipments(plan.shipments, plan.directory, scratch)
-        files = list_inputs(plan.input, plan.directory, scratch)
+        files = list_inputs(plan.input, plan.directory, scratch, destination.location)
         if plan.overwrite:
             _refuse_overwriting_inputs(plan, files, destination.location)
         splits = plan_splits(files, plan.input, scratch if pool.is_local else None)

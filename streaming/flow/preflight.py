@@ -34,7 +34,7 @@ def check_step(node: Node, flow: str, resume: bool, share: Share, watchdog: Watc
         stores.failures("prepare it"),
         open_scratch(root, watchdog) as scratch,
     ):
-        for file in list_inputs(plan.input, plan.directory, scratch):
+        for file in list_inputs(plan.input, plan.directory, scratch, node.output):
             if Path(file.location).is_relative_to(scratch):
                 raise UsageError(f"input {file.name} can be read only once; save it to a file")
         shipped = stage_shipments(plan.shipments, plan.directory, scratch)

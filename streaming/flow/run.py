@@ -160,7 +160,7 @@ class _Runner:
         plan = step.node.plan
         made = tuple(f"{self.results[name].output}/" for name in step.node.needs)
         with stores.failures("read what the step depends on"):
-            files = list_inputs(plan.input, plan.directory, step.places.scratch)
+            files = list_inputs(plan.input, plan.directory, step.places.scratch, step.node.output)
             outside = [file for file in files if not file.location.startswith(made)]
             return {
                 **whole_job(plan, step.places),

@@ -26,27 +26,44 @@ _NAMELESS = (_STDIN, "/dev/stdin", "/dev/fd/")
 _STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/", "/sys/")
 
 
-def list_inputs(settings: InputSettings, cwd: Path, scratch: Path) -> list[InputFile]:
+def list_inputs(
+    settings: InputSettings, cwd: Path, scratch: Path, output: str = ""
+) -> list[InputFile]:
     """The files in input order: bytewise by location. A file named twice is there twice.
 
-    What can be read only once, such as a pipe, is copied into `scratch`.
+    What can be read only once, such as a pipe, is copied into `scratch`. A subfolder that is
+    there only to hold the location `output` is passed over.
     """
     found: list[tuple[Entry, str]] = []
-    for word in settings.paths:
-        stores.split_root(word)  # refuses credentials before a comma can cut them in two
-        for pattern in globs.split_commas(word):
-            if pattern == _STDIN:
-                found.append((Entry(_STDIN, stat.S_IFIFO), "stdin"))
-                continue
-            with stores.failures(f"list input {pattern}", JobRefused):
-                for match, name in visible_matches(pattern, cwd):
-                    found += _files(match, name, settings) if match.is_folder else [(match, name)]
+    for pattern in _patterns(settings):
+        if pattern == _STDIN:
+            found.append((Entry(_STDIN, stat.S_IFIFO), "stdin"))
+            continue
+        with stores.failures(f"list input {pattern}", JobRefused):
+            for match, name in visible_matches(pattern, cwd):
+                found += (
+                    _files(match, name, settings, output) if match.is_folder else [(match, name)]
+                )
     found.sort(key=lambda named: os.fsencode(named[0].location))
     files: dict[str, InputFile] = {}
     for entry, name in found:
         if entry.location not in files:
             files[entry.location] = _input_file(entry, printable(name), settings, scratch)
     return [files[entry.location] for entry, _ in found]
+
+
+def require_local_inputs(settings: InputSettings, cwd: Path) -> None:
+    """Raises JobRefused, as `list_inputs` would, for a local pattern that matches nothing."""
+    for pattern in _patterns(settings):
+        if pattern != _STDIN and stores.is_local(stores.resolve(pattern, cwd)):
+            with stores.failures(f"list input {pattern}", JobRefused):
+                visible_matches(pattern, cwd)
+
+
+def _patterns(settings: InputSettings) -> Iterator[str]:
+    for word in settings.paths:
+        stores.split_root(word)  # refuses credentials before a comma can cut them in two
+        yield from globs.split_commas(word)
 
 
 def _hidden(name: str) -> bool:
@@ -114,7 +131,7 @@ def _located(name: str, root: str, cwd: Path) -> str:
 
 
 def _files(
-    folder: Entry, name: str, settings: InputSettings, ancestors: tuple[str, ...] = ()
+    folder: Entry, name: str, settings: InputSettings, output: str, ancestors: tuple[str, ...] = ()
 ) -> Iterator[tuple[Entry, str]]:
     """The files that a folder stands for."""
     if settings.recursive and not stores.is_local(folder.location):
@@ -125,7 +142,7 @@ def _files(
     real = os.path.realpath(folder.location)
     if real in ancestors:
         raise JobRefused(printable(f"input {name} links back to {real}; remove the link"))
-    entries = {e.name: e for e in stores.children(folder.location) if not _hidden(e.name)}
+    entries = {e.name: e for e in _visible(folder.location) if not _only_leads_to(output, e)}
     sequences = settings.format in _SEQUENCE_FORMATS
     if sequences and entries.keys() == {"data", "index"}:  # a MapFile
         del entries["index"]
@@ -137,7 +154,7 @@ def _files(
             # Nobody may ever write to a pipe that merely lies in a folder.
             raise JobRefused(printable(f"input {inner} is not a regular file; move it away"))
         elif settings.recursive:
-            yield from _files(entry, inner, settings, (*ancestors, real))
+            yield from _files(entry, inner, settings, output, (*ancestors, real))
         elif settings.ignore_subdirectories:
             continue
         elif sequences and (data := stores.look_up(f"{entry.location}/data")):
@@ -145,6 +162,22 @@ def _files(
         else:
             remedy = f"add -D {_RECURSIVE}=true to read it too"
             raise JobRefused(printable(f"input {name} holds the folder {inner}; {remedy}"))
+
+
+def _visible(folder: str) -> list[Entry]:
+    return [entry for entry in stores.children(folder) if not _hidden(entry.name)]
+
+
+def _only_leads_to(output: str, entry: Entry) -> bool:
+    """Is this a folder above a local output, with nothing to read in it at any depth?
+
+    Its content decides, not who made it, since a killed job or `-resume` leaves it for the next.
+    """
+    if not (entry.is_folder and stores.is_local(entry.location) and stores.is_local(output)):
+        return False
+    top = os.path.realpath(entry.location)
+    way = [str(p) for p in Path(os.path.realpath(output)).parents if p.is_relative_to(top)]
+    return bool(way) and all(e.location in way for folder in way for e in _visible(folder))
 
 
 def _input_file(entry: Entry, name: str, settings: InputSettings, scratch: Path) -> InputFile:
