@@ -192,7 +192,9 @@ def test_an_archive_cannot_unpack_outside_its_folder(work):
 
 def test_our_own_settings_do_not_reach_programs(work):
     work.write("in", "x\n")
-    work.env = {k: v for k, v in work.env.items() if not k.startswith(("OPENBLAS", "NPY_", "NUMPY_"))}
+    work.env = {
+        k: v for k, v in work.env.items() if not k.startswith(("OPENBLAS", "NPY_", "NUMPY_"))
+    }
     work.env["PYTHONUNBUFFERED"] = "1"
     work.run(JOB + "-mapper env -cmdenv 'A=one two B=3' -cmdenv TMPDIR=/mine -verbatim")
     seen = work.output().decode().splitlines()
