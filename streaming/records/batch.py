@@ -87,8 +87,9 @@ class Lines:
     data: Bytes
     separator: bytes = b"\t"
     key_fields: int = 1
-    known_offsets: Ints | None = None  # these two save a scan each
+    known_offsets: Ints | None = None  # these three save a scan each
     known_key_ends: Ints | None = None
+    known_to_have_values: bool = False  # no line is a bare key
     partitions: Ints | None = None
 
     @cached_property

@@ -8,7 +8,7 @@ from streaming.job.errors import DataError
 from streaming.job.limits import MAX_RECORD_BYTES
 from streaming.records.arrays import Bytes, Ints, Spans, as_bytes, from_offsets, occurrences
 
-TAB, LF, CR = 9, 10, 13
+LF, CR = 10, 13
 
 # A scan's temporary mask stays in the cache at this size.
 _SCAN_BYTES = 1 << 20
@@ -38,8 +38,9 @@ def _offsets_after(ends: Ints) -> Ints:
     return offsets
 
 
-def scan(data: Bytes, key_fields: int) -> tuple[Ints, Ints] | None:
-    """`line_offsets` and `key_ends` at tabs, in one pass that also looks for a CR.
+def scan(data: Bytes, key_fields: int) -> tuple[Ints, Ints, bool] | None:
+    """`line_offsets` and `key_ends` at tabs, in one pass that also looks for a CR. Then whether
+    the lines are a table with a column for values.
 
     None if there is any other control character as low as CR. Also None if lines repeat, since
     they will then be counted, and only the different ones need cutting.
@@ -48,16 +49,17 @@ def scan(data: Bytes, key_fields: int) -> tuple[Ints, Ints] | None:
     if len(set(sample)) < 0.95 * len(sample):
         return None
     marks = _where(data, np.less_equal, CR)
-    kinds = data.take(marks)
-    if kinds.min() < TAB or kinds.max() > LF:
+    # As bytes they are checked without letting go of the GIL, which would cost more than this.
+    kinds = data.take(marks).tobytes()
+    each = kinds.find(b"\n") + 1
+    if each and kinds == (b"\t" * (each - 1) + b"\n") * (len(kinds) // each):
+        ends = marks[min(key_fields, each) - 1 :: each]
+        return _offsets_after(marks[each - 1 :: each]), ends, key_fields < each
+    if kinds.translate(None, b"\t\n"):
         return None
-    is_end = kinds == LF
-    each = int(is_end.argmax()) + 1
-    if is_end[each - 1 :: each].all() and np.count_nonzero(is_end) * each == len(marks):
-        return _offsets_after(marks[each - 1 :: each]), marks[min(key_fields, each) - 1 :: each]
-    line_marks = np.flatnonzero(is_end)
+    line_marks = positions(as_bytes(kinds), LF)
     key_marks = np.minimum(np.concatenate(([-1], line_marks[:-1])) + key_fields, line_marks)
-    return _offsets_after(marks.take(line_marks)), marks.take(key_marks)
+    return _offsets_after(marks.take(line_marks)), marks.take(key_marks), False
 
 
 def count(data: Bytes, byte: int) -> int:

@@ -64,6 +64,8 @@ def keeps_bytes(writable: str, wire: Wire) -> bool:
 def rejoin(batch: Lines, separator: bytes) -> Strings:
     """Key, `separator`, value and LF for each line. Usually that is the line itself."""
     if separator == batch.separator:
+        if batch.known_to_have_values:
+            return batch.strings
         bare = batch.key_ends == batch.offsets[1:] - 1
         if not bare.any():
             return batch.strings
