@@ -122,9 +122,8 @@ def write_all(descriptor: int, data: Bytes, pulse: Pulse, origin: Origin | None 
     while sent < len(data):
         _wait_until(descriptor, select.POLLOUT)
         try:
-            count = _lend(origin, sent, len(data), descriptor) or os.write(
-                descriptor, data[sent:].data
-            )
+            lent = origin and _lend(origin, sent, len(data), descriptor)
+            count = lent or os.write(descriptor, data[sent:].data)
         except BlockingIOError:
             continue
         except (BrokenPipeError, ConnectionResetError):
@@ -136,11 +135,10 @@ def write_all(descriptor: int, data: Bytes, pulse: Pulse, origin: Origin | None 
     return len(data) - sent
 
 
-def _lend(origin: Origin | None, start: int, stop: int, pipe: int) -> int:
+def _lend(origin: Origin, start: int, stop: int, pipe: int) -> int:
     """Put the file's own pages in the pipe, which copies nothing. Returns how many bytes went."""
-    if origin:
-        with suppress(OSError, AttributeError):  # not on this file system, or not Linux
-            return os.splice(origin.descriptor, pipe, stop - start, origin.offset + start)
+    with suppress(OSError, AttributeError):  # not on this file system, or not Linux
+        return os.splice(origin.descriptor, pipe, stop - start, origin.offset + start)
     return 0
 
 

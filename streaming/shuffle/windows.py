@@ -68,7 +68,7 @@ def place_fences(pieces: list[Rows], most_bytes: int) -> Fences:
 
 
 def _spaced(piece: Rows, count: int) -> Ints:
-    """Up to `count` rows, from the first on. Spaced by bytes, so no large row lies between two."""
+    """About `count` rows, from the first on. Spaced by bytes, so no large row lies between two."""
     offsets = arrays.layout(piece.payloads)[1]
     marks = np.arange(offsets[0], offsets[-1], (offsets[-1] - offsets[0]) // min(count, len(piece)))
     rows = offsets.searchsorted(marks, side="right") - 1
@@ -81,35 +81,22 @@ def drafts(fences: Fences) -> Iterator[Draft]:
     if not fences.rows:
         yield Draft(pieces, [0] * len(pieces), [len(piece) for piece in pieces])
         return
-    counts = [len(rows) for rows in fences.rows]
-    owners = np.repeat(np.arange(len(pieces)), counts)
+    counts = np.array([len(rows) for rows in fences.rows])
+    owners, rows = np.repeat(np.arange(len(pieces)), counts), np.concatenate(fences.rows)
     order, weights = _order_fences(fences)
     # For each piece: -1, its fences and its length. `behind` points at the last that was passed.
-    edges = np.concatenate(
-        [
-            part
-            for p, rows in zip(pieces, fences.rows, strict=True)
-            for part in ([-1], rows, [len(p)])
-        ]
-    )
-    behind = arrays.offsets_for(np.array(counts) + 2)[:-1]
+    placed = zip(pieces, fences.rows, strict=True)
+    edges = np.concatenate([part for piece, own in placed for part in ([-1], own, [len(piece)])])
+    behind = arrays.offsets_for(counts + 2)[:-1]
     for low, high in ranges_of(np.cumsum(weights.take(order)), fences.window_bytes):
-        passed = owners.take(order[low:high])
         starts = edges.take(behind) + 1
-        pivot_row = edges[behind[passed[0]] + 1]
-        behind += np.bincount(passed, minlength=len(pieces))
+        behind += np.bincount(owners.take(order[low:high]), minlength=len(pieces))
         stops = edges.take(behind + 1)
-        next_owner = owners[order[high]] if high < len(order) else None
-        if next_owner is not None:
-            stops[next_owner] += 1
-        taken = arrays.offsets_for(stops - starts)
-        yield Draft(
-            pieces.copy(),
-            starts.tolist(),
-            stops.tolist(),
-            int(taken[passed[0]] + pivot_row - starts[passed[0]]),
-            None if next_owner is None else int(taken[next_owner + 1]) - 1,
-        )
+        pivots = order[[low, high] if high < len(order) else [low]]
+        stops[owners[pivots[1:]]] += 1  # the next window's pivot comes too, to show where to trim
+        shifts = np.cumsum(stops - starts) - stops  # from a row of a piece to one of the window
+        numbers = rows[pivots] + shifts[owners[pivots]]
+        yield Draft(pieces.copy(), starts.tolist(), stops.tolist(), *numbers.tolist())
     pieces.clear()  # so that pages go as soon as the last draft of them is sorted
 
 
