@@ -179,6 +179,14 @@ def test_a_cancelled_job(work):
     assert "1 killed" in page_of(work)["timeline"]
 
 
+@pytest.mark.parametrize(("pattern", "name"), [("_x", "_x"), ("_*", "_x"), ("a[1]", "a[1]")])
+def test_an_input_that_the_job_refuses_is_not_overwritten(work, pattern, name):
+    work.write(name, "kept")
+    done = work.run(f"-input {pattern} -output out -mapper cat -report {name}", status=2)
+    assert "is an input" in done.stderr
+    assert (work / name).read_text() == "kept"
+
+
 @pytest.mark.parametrize(
     ("report", "cause"),
     [

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from streaming.formats import globs, listing, stores
-from streaming.job.errors import StreamingError, UsageError
+from streaming.job.errors import JobRefused, StreamingError, UsageError
 from streaming.job.job import Job, StrPath
 from streaming.job.planning import read_properties
 from streaming.job.properties import P, Properties
@@ -64,16 +64,24 @@ def _inputs(given: object, launch: Path) -> Iterator[Path]:
         if isinstance(word, os.PathLike):
             yield _real(launch / word)
             continue
-        for pattern in globs.split_commas(str(word)):
+        for pattern in filter(None, globs.split_commas(str(word))):
             with suppress(StreamingError, OSError):
-                if pattern == "-":
-                    yield _real("/dev/stdin")
-                elif stores.is_local(stores.resolve(pattern, launch)):
-                    for match, _ in listing.visible_matches(pattern, launch):
-                        yield _real(match.location)
-                        if match.is_folder:
-                            links = filter(Path.is_symlink, Path(match.location).iterdir())
-                            yield from map(_real, links)
+                yield from _named_by("/dev/stdin" if pattern == "-" else pattern, launch)
+
+
+def _named_by(pattern: str, launch: Path) -> Iterator[Path]:
+    """Also what the job will refuse to read, which is the user's data all the same."""
+    if not stores.is_local(location := stores.resolve(pattern, launch)):
+        return
+    yield _real(location)
+    try:
+        matches = listing.visible_matches(pattern, launch)
+    except JobRefused:
+        matches = listing.all_matches(pattern, launch)
+    for match, _ in matches:
+        yield _real(match.location)
+        if match.is_folder:
+            yield from map(_real, filter(Path.is_symlink, Path(match.location).iterdir()))
 
 
 def _programs(job: Job, properties: Properties, launch: Path) -> Iterator[Path]:

@@ -70,15 +70,21 @@ def _hidden(name: str) -> bool:
     return name.startswith(("_", ".")) and name not in (".", "..")
 
 
-def visible_matches(pattern: str, cwd: Path) -> list[tuple[Entry, str]]:
-    if not pattern:
-        raise UsageError("-input has an empty path; remove the stray comma or the empty word")
+def all_matches(pattern: str, cwd: Path) -> list[tuple[Entry, str]]:
+    """Hidden ones too. Each comes once, with its name."""
     matches = {
         entry.location: (entry, name)
         for alternative in globs.expand_braces(pattern)
         for entry, name in _matches(alternative, cwd)
     }
-    visible = [match for match in matches.values() if not _hidden(posixpath.basename(match[1]))]
+    return list(matches.values())
+
+
+def visible_matches(pattern: str, cwd: Path) -> list[tuple[Entry, str]]:
+    if not pattern:
+        raise UsageError("-input has an empty path; remove the stray comma or the empty word")
+    matches = all_matches(pattern, cwd)
+    visible = [match for match in matches if not _hidden(posixpath.basename(match[1]))]
     if visible:
         return visible
     if matches:
