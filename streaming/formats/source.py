@@ -39,10 +39,6 @@ class Source(NamedTuple):
     stream: BinaryIO
     block_bytes: int
 
-    @property
-    def is_local(self) -> bool:
-        return stores.is_local(self.file.unpacked or self.file.location)
-
     def read(self, start: int, stop: int) -> Bytes:
         """The bytes as stored, in a fresh buffer. Short only at the end of the file."""
         data = np.empty(max(0, min(stop, self.file.size) - start), np.uint8)
@@ -64,7 +60,7 @@ class Source(NamedTuple):
 
     def _stored(self, start: int, stop: int) -> Iterator[Bytes]:
         block = self.block_bytes
-        if self.is_local:
+        if stores.is_local(self.file.unpacked or self.file.location):
             while start < stop:
                 data = self.read(start, min(start + block, stop))
                 # Reading a few bytes twice is cheaper than mending the line that a cut would split.

@@ -25,7 +25,6 @@ def read_lines(source: Source, piece: Piece, max_line: int | None) -> Iterator[F
     offset, chunks = source.text(start, stop)
     first_key = 0 if offset != start else None
     read_up_to = offset
-    file = source.stream if source.is_local and not codec_of(source.file) else None
 
     def counted() -> Iterator[Bytes]:
         nonlocal read_up_to
@@ -34,8 +33,7 @@ def read_lines(source: Source, piece: Piece, max_line: int | None) -> Iterator[F
             yield chunk
 
     for data in lines.whole_lines(counted()):
-        mended = offset + len(data) > read_up_to  # with an LF that the file lacks
-        batch = FileLines(data, offset, first_key, None if mended else file)
+        batch = FileLines(data, offset, first_key)
         if max_line is None:
             yield batch
         elif len(short := _shorter_than(max_line, batch, read_up_to - offset)):

@@ -18,11 +18,10 @@ from streaming.programs.exits import check_exits
 from streaming.programs.nursery import open_nursery
 from streaming.programs.process import Processes, running
 from streaming.programs.program import Context, Sink, Source
-from streaming.programs.pumps import Origin, Pipe, Pulse, read_chunks, write_all
+from streaming.programs.pumps import Pipe, Pulse, read_chunks, write_all
 from streaming.programs.threads import in_thread
 from streaming.records import wire
 from streaming.records.arrays import Bytes
-from streaming.records.batch import Batch, FileLines
 
 # How long a process that outlives the program may hold its stdout, idle, before we give up.
 LINGER_SECONDS = 10.0
@@ -103,20 +102,14 @@ def _feed(source: Source, spelling: Wire, stdin: Pipe, pulse: Pulse) -> int:
     Those are still read, so that neither counters nor a damaged input depend on timing.
     """
     os.set_blocking(stdin.writer, False)
+    spelt = (
+        item if isinstance(item, np.ndarray) else wire.encode(item, spelling) for item in source
+    )
     unsent = 0
-    for data, origin in pulse.pulling(_spelt(item, spelling) for item in source):
-        unsent += len(data) if unsent else write_all(stdin.writer, data, pulse, origin)
+    for data in pulse.pulling(spelt):
+        unsent += len(data) if unsent else write_all(stdin.writer, data, pulse)
     stdin.close(stdin.writer)
     return unsent
-
-
-def _spelt(item: Batch | Bytes, spelling: Wire) -> tuple[Bytes, Origin | None]:
-    if isinstance(item, np.ndarray):
-        return item, None
-    data = wire.encode(item, spelling)
-    if isinstance(item, FileLines) and data is item.data and item.file and not item.file.closed:
-        return data, Origin(item.file.fileno(), item.offset)
-    return data, None
 
 
 async def _fail_if_lingering(processes: Processes, timeout: float) -> None:

@@ -12,7 +12,7 @@ import termios
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import trio
@@ -109,37 +109,24 @@ class _Napper:
             self._milliseconds = min(_MAX_NAP_MS, 2 * self._milliseconds)
 
 
-class Origin(NamedTuple):
-    """Where some bytes lie in a file."""
+def write_all(descriptor: int, data: Bytes, pulse: Pulse) -> int:
+    """Write to a non-blocking descriptor. Returns how much was left when the reader went away.
 
-    descriptor: int
-    offset: int
-
-
-def write_all(descriptor: int, data: Bytes, pulse: Pulse, origin: Origin | None = None) -> int:
-    """Write to a non-blocking descriptor. Returns how much was left when the reader went away."""
-    napper, sent = _Napper(descriptor), 0
-    while sent < len(data):
+    `splice` would save a copy, but the pipe would hold a file's live pages, which can still change.
+    """
+    napper = _Napper(descriptor)
+    while len(data):
         _wait_until(descriptor, select.POLLOUT)
         try:
-            lent = origin and _lend(origin, sent, len(data), descriptor)
-            count = lent or os.write(descriptor, data[sent:].data)
+            count = os.write(descriptor, data.data)
         except BlockingIOError:
             continue
         except (BrokenPipeError, ConnectionResetError):
             break
         pulse.beats += 1
-        sent += count
-        if sent < len(data):
+        if len(data := data[count:]):
             napper.moved(count)
-    return len(data) - sent
-
-
-def _lend(origin: Origin, start: int, stop: int, pipe: int) -> int:
-    """Put the file's own pages in the pipe, which copies nothing. Returns how many bytes went."""
-    with suppress(OSError, AttributeError):  # not on this file system, or not Linux
-        return os.splice(origin.descriptor, pipe, stop - start, origin.offset + start)
-    return 0
+    return len(data)
 
 
 def read_chunks(descriptor: int, chunk_bytes: int, pulse: Pulse, prompt: bool) -> Iterator[Bytes]:

@@ -8,7 +8,7 @@ Every form has a length, can be sliced by record, and gives its `pairs()`.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import BinaryIO, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -140,9 +140,6 @@ class FileLines:
     data: Bytes
     offset: int
     first_key: int | None = None  # where the first line starts, if a byte order mark preceded it
-    file: BinaryIO | None = (
-        None  # a local one that holds `data` at `offset`; it may be closed by now
-    )
 
     @cached_property
     def plain(self) -> Bytes:
