@@ -182,7 +182,7 @@ def test_a_cancelled_job(work):
 @pytest.mark.parametrize(("pattern", "name"), [("_x", "_x"), ("_*", "_x"), ("a[1]", "a[1]")])
 def test_an_input_that_the_job_refuses_is_not_overwritten(work, pattern, name):
     work.write(name, "kept")
-    done = work.run(f"-input {pattern} -output out -mapper cat -report {name}", status=2)
+    done = work.run(f"-input {pattern} -output out -mapper cat -report {name}", status=1)
     assert "is an input" in done.stderr
     assert (work / name).read_text() == "kept"
 

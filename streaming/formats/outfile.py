@@ -13,17 +13,19 @@ from typing import Any, BinaryIO
 from streaming.job.errors import naming
 from streaming.records.arrays import Bytes, as_bytes
 
-# Each full block goes straight to the disk while the next one fills. Then the final sync has
-# little to wait for, and the page cache costs neither time nor memory.
-BLOCK_BYTES = 4 << 20
+# Blocks of this size or more go straight to the disk, each while the next one fills. Then the
+# final sync has little to wait for, and the page cache costs neither time nor memory.
+_DIRECT_BYTES = 1 << 20
 
 
 class Output:
-    def __init__(self, file: BinaryIO, thread: ThreadPoolExecutor) -> None:
+    def __init__(self, file: BinaryIO, block_bytes: int, thread: ThreadPoolExecutor) -> None:
         self._file, self._thread = file, thread
-        # Mapped, since a direct write needs memory that starts on a page.
+        self._direct = block_bytes >= _DIRECT_BYTES
+        # A direct write needs whole sectors, in memory that starts on a page.
+        size = block_bytes - block_bytes % _DIRECT_BYTES or block_bytes
         self._block, self._spare = (
-            as_bytes(mmap.mmap(-1, BLOCK_BYTES, mmap.MAP_PRIVATE)) for _ in range(2)
+            as_bytes(mmap.mmap(-1, size, mmap.MAP_PRIVATE)) for _ in range(2)
         )
         self._filled = 0
         self._writing: Future[None] | None = None
@@ -31,12 +33,12 @@ class Output:
     def write(self, buffer: Any, /) -> None:
         """Write all of a contiguous buffer."""
         data = as_bytes(buffer)
-        while count := min(len(data), BLOCK_BYTES - self._filled):
+        while count := min(len(data), len(self._block) - self._filled):
             self._block[self._filled : self._filled + count] = data[:count]
             data, self._filled = data[count:], self._filled + count
-            if self._filled == BLOCK_BYTES:
+            if self._filled == len(self._block):
                 self._wait()
-                self._writing = self._thread.submit(_store, self._file, self._block, True)
+                self._writing = self._thread.submit(_store, self._file, self._block, self._direct)
                 self._block, self._spare, self._filled = self._spare, self._block, 0
 
     def finish(self) -> None:
@@ -63,10 +65,10 @@ def _store(file: BinaryIO, data: Bytes, direct: bool) -> None:
 
 
 @contextmanager
-def open_output(path: Path) -> Iterator[Output]:
-    """If the block ends without an error, the file's bytes are on the disk."""
+def open_output(path: Path, block_bytes: int) -> Iterator[Output]:
+    """Holds up to two blocks. If the `with` ends without an error, all bytes are on the disk."""
     with path.open("wb", buffering=0) as file, ThreadPoolExecutor(1) as thread:
-        output = Output(file, thread)
+        output = Output(file, block_bytes, thread)
         yield output
         output.finish()
 

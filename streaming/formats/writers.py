@@ -16,7 +16,7 @@ Write = Callable[[Batch], None]
 
 
 @contextmanager
-def open_part(stem: Path, settings: OutputSettings) -> Iterator[Write]:
+def open_part(stem: Path, settings: OutputSettings, block_bytes: int = 1 << 20) -> Iterator[Write]:
     """Write batches to `stem`, plus the codec's suffix if the part is compressed text.
 
     If the block raises, the file is left unfinished for the caller to remove.
@@ -26,11 +26,11 @@ def open_part(stem: Path, settings: OutputSettings) -> Iterator[Write]:
         return
     open_format = _open_text if settings.format is OutputFormat.TEXT else _open_sequence
     if not settings.lazy:
-        with open_format(stem, settings) as write:
+        with open_format(stem, settings, block_bytes) as write:
             yield write
         return
     with ExitStack() as stack:
-        opened = cache(lambda: stack.enter_context(open_format(stem, settings)))
+        opened = cache(lambda: stack.enter_context(open_format(stem, settings, block_bytes)))
         yield lambda batch: opened()(batch) if _has_records(batch) else None
 
 
@@ -39,9 +39,10 @@ def _has_records(batch: Batch) -> bool:
 
 
 @contextmanager
-def _open_text(stem: Path, settings: OutputSettings) -> Iterator[Write]:
+def _open_text(stem: Path, settings: OutputSettings, block_bytes: int) -> Iterator[Write]:
     codec = settings.codec
-    with open_output(stem.with_name(stem.name + codec.value) if codec else stem) as file:
+    path = stem.with_name(stem.name + codec.value) if codec else stem
+    with open_output(path, block_bytes) as file:
         compressor = None
         if codec:
             from streaming.formats.codecs import Compressor
@@ -57,10 +58,10 @@ def _open_text(stem: Path, settings: OutputSettings) -> Iterator[Write]:
 
 
 @contextmanager
-def _open_sequence(path: Path, settings: OutputSettings) -> Iterator[Write]:
+def _open_sequence(path: Path, settings: OutputSettings, block_bytes: int) -> Iterator[Write]:
     from streaming.formats.sequence_writer import SequenceWriter
 
-    with open_output(path) as file:
+    with open_output(path, block_bytes) as file:
         writer = SequenceWriter(file.write, settings)
         yield writer.write
         writer.finish()

@@ -38,7 +38,7 @@ class Bench:
         cwd = plan.directory if site.links is None else scratch / "work"
         self.store = RunStore(Path(f"{scratch}.run"), site.share.budget, self.tuning)
         own = task_properties(attempt, output, site.scratch)
-        is_sorted = isinstance(task, MapTask) and plan.reducers > 0
+        will_sort = isinstance(task, MapTask) and plan.reducers > 0
         marker = site.watchdog.marker
         self.context = Context(
             cwd=cwd,
@@ -52,7 +52,7 @@ class Bench:
             watchdog=site.watchdog,
             timeout=plan.timeout,
             exit_is_failure=plan.exit_is_failure,
-            chunk_bytes=site.sorted_chunk_bytes if is_sorted else site.chunk_bytes,
+            chunk_bytes=site.large_chunk_bytes if will_sort else site.chunk_bytes,
             give_up_worker=monitor.give_up_worker,
         )
 
@@ -76,7 +76,8 @@ class Bench:
         stem = self.context.output / f"part-{self.attempt.task.number:05}"
         with ExitStack() as part:
             part.enter_context(naming(stem))
-            write = part.enter_context(open_part(stem, self.site.cast.output))
+            opening = open_part(stem, self.site.cast.output, self.site.large_chunk_bytes)
+            write = part.enter_context(opening)
             await produce(write)
             await in_thread(part.close)
 

@@ -21,7 +21,7 @@ _MAX_REPETITIVE_BLOCK_BYTES = 32 << 20
 _MAX_WINDOW_BYTES = 8 << 20
 _MIN_BLOCK_BYTES = 16 << 10
 _MAX_CHUNK_BYTES = 1 << 20  # what a pipe holds
-_MAX_SORTED_CHUNK_BYTES = 4 << 20  # a block by itself, so it need not be copied into one
+_MAX_LARGE_CHUNK_BYTES = 4 << 20
 # A chunk of very short lines weighs many times its size.
 _CHUNKS_PER_BLOCK = 8
 # A worker holds a block that is filling, one being sorted, and that one's sorted copy.
@@ -70,13 +70,13 @@ class Site(NamedTuple):
     @property
     def chunk_bytes(self) -> int:
         """How much to read at once."""
-        return min(_MAX_CHUNK_BYTES, self.sorted_chunk_bytes)
+        return min(_MAX_CHUNK_BYTES, self.large_chunk_bytes)
 
     @property
-    def sorted_chunk_bytes(self) -> int:
-        """The same, of output that is to be sorted."""
+    def large_chunk_bytes(self) -> int:
+        """How much to write to a part, or to read of map output: a block that needs no copy."""
         room = _block_bytes(self.share.workers, self.share.memory)
-        return min(_MAX_SORTED_CHUNK_BYTES, room // _CHUNKS_PER_BLOCK)
+        return min(_MAX_LARGE_CHUNK_BYTES, room // _CHUNKS_PER_BLOCK)
 
     def tuning(self, tasks: int) -> Tuning:
         """For one of `tasks` tasks. If they are fewer than the workers, each gets more threads."""
@@ -84,8 +84,9 @@ class Site(NamedTuple):
         room = _block_bytes(workers, memory)
         page = max(4 << 10, min(256 << 10, room // _PAGES_PER_BLOCK))
         # A task's pipes keep one worker busy. A thread too many only fights for the GIL.
-        spare = max(1, workers // tasks - 1) if 0 < tasks < workers else 0
-        threads = min(_MAX_THREADS_PER_TASK, spare)
+        threads = 0
+        if 0 < tasks < workers:
+            threads = max(1, min(_MAX_THREADS_PER_TASK, workers // tasks - 1))
         block, window = min(room, _MAX_BLOCK_BYTES), min(room * 3 // 4, _MAX_WINDOW_BYTES)
         return Tuning(block, window, page, 2 * room // page, threads, self._page_codec(), room)
 

@@ -1,4 +1,4 @@
-"""Files of several chunks, which take the paths that copy least."""
+"""Inputs of several chunks, and parts of several blocks."""
 
 import random
 
@@ -32,11 +32,20 @@ def test_bytes_added_to_the_input_meanwhile_are_left_out(work):
     assert work.output() == text + b"\n"
 
 
-@pytest.mark.parametrize("size", [0, 1, outfile.BLOCK_BYTES, 3 * outfile.BLOCK_BYTES + 513])
+def test_the_mapper_gets_the_bytes_that_were_read_though_the_file_changes(work):
+    text = b"\n".join(lines(3000)) + b"\n"
+    work.write("in", text)
+    work.sh("spoil", "dd bs=1 count=1; echo spoilt | dd of=in bs=1 seek=99 conv=notrunc; exec cat")
+    work.run(f"{MAP_ONLY} -mapper ./spoil")
+    assert work.output() == text
+
+
+@pytest.mark.parametrize("size", [0, 1, 1 << 21, (3 << 21) + 513])
 @pytest.mark.parametrize("step", [1_000_003, 1 << 30])
-def test_a_part_holds_what_was_written(tmp_path, size, step):
+@pytest.mark.parametrize("block", [2000, 1_234_567, 1 << 21])
+def test_a_part_holds_what_was_written(tmp_path, size, step, block):
     data = random.Random(size).randbytes(size)
-    with outfile.open_output(tmp_path / "part") as output:
+    with outfile.open_output(tmp_path / "part", block) as output:
         for start in range(0, size, step):
             output.write(data[start : start + step])
     assert (tmp_path / "part").read_bytes() == data
