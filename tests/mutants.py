@@ -22,12 +22,12 @@ SPLITS = "tests/formats/test_split_properties.py"
 # What breaks, in which file, from what to what, and the tests that must fail.
 MUTANTS = [
     ("ties stop early", "shuffle/order.py", ") > width", ") > width + 1", SHUFFLE),
-    ("a prefix ties with its extension", "shuffle/order.py", "low_bits <<= position_bits", "low_bits = (low_bits > width) * (width + 1) << position_bits", SHUFFLE),
-    ("a key is read past its end", "shuffle/order.py", "sizes.min() > key_bits // 8", "sizes.min() > key_bits // 8 - 2", SHUFFLE),
+    ("a prefix ties with its extension", "shuffle/order.py", "(present << position_bits)", "((present > width) * (width + 1) << position_bits)", SHUFFLE),
+    ("a key is read past its end", "shuffle/order.py", "sizes.min() > (width", "sizes.min() + 2 > (width", SHUFFLE),
     ("skip past the shortest key", "shuffle/order.py", "np.minimum(shared, np.minimum.reduceat(keys.sizes, heads))", "shared", SHUFFLE),
-    ("merge is unstable", "shuffle/merge.py", "bisect_right if number <= pivot_number else bisect_left", "bisect_right", SHUFFLE),
+    ("merge is unstable", "shuffle/merge.py", "bisect_right if number <= bound_number else bisect_left", "bisect_right", SHUFFLE),
     ("merge drops a row", "shuffle/merge.py", "page.slice(0, cut)", "page.slice(0, max(1, cut - 1))", SHUFFLE),
-    ("a window misses a row", "shuffle/windows.py", "edges.take(behind) + 1", "np.minimum(edges.take(behind) + 2, edges.take(behind + 1))", WINDOWS),
+    ("a window misses a row", "shuffle/windows.py", "edges.take(passed) + 1", "np.minimum(edges.take(passed) + 2, edges.take(passed + 1))", WINDOWS),
     ("counting reorders ties", "shuffle/blocks.py", "rows if order.firsts.all() else None", "rows", SHUFFLE),
     ("hash of unsigned bytes", "shuffle/partition.py", ".view(np.int8)", ".view(np.uint8)", SHUFFLE),
     ("hash keeps its sign bit", "shuffle/partition.py", "& 0x7FFFFFFF", "& 0xFFFFFFFF", SHUFFLE),

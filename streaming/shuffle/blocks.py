@@ -25,6 +25,8 @@ from streaming.shuffle.sort_keys import sort_keys, sorts_as_bytes
 SAMPLE_RECORDS = 2048
 # Fewer records than this are sorted sooner than they are sampled.
 FEW_RECORDS = 2048
+# With so large a share of distinct keys, even the largest block would hold few of each.
+_ALL_DISTINCT = 0.9
 
 
 class Shape(NamedTuple):
@@ -46,7 +48,7 @@ class _Keys(NamedTuple):
 
 class Sorted(NamedTuple):
     rows: Rows
-    keys_repeat: bool
+    may_repeat: bool  # would a larger block of such records be worth a sample?
 
 
 def sort_block(
@@ -63,7 +65,7 @@ def sort_block(
             rows = _counted(block, sample, keys, shape) or _grouped(block, shape, row_bytes)
             return Sorted(rows, True)
     rows, order = _singly(block, shape)
-    return Sorted(rows, 10 * int(np.count_nonzero(order.firsts)) < 9 * len(rows))
+    return Sorted(rows, int(np.count_nonzero(order.firsts)) < _ALL_DISTINCT * len(rows))
 
 
 def _sample(block: Lines | Pairs) -> Lines | Pairs:

@@ -1,12 +1,12 @@
 """Merge runs a window at a time, with the same sort that made them.
 
 Runs in memory are cut into windows whole. Otherwise pages are read from whichever run is furthest
-behind. Nothing unread can precede that run's last key, the pivot, so every row up to it is final:
+behind. Nothing unread can precede that run's last key, the bound, so every row up to it is final:
 
-    run 0   [a c f] [g ..        the pivot is d, of run 1
+    run 0   [a c f] [g ..        the bound is d, of run 1
     run 1   [b d] [e ..          a b c d are final, and f waits
 
-The pivot is a key together with its run's number. So ties come out in the order of the runs, and
+The bound is a key together with its run's number. So ties come out in the order of the runs, and
 a key larger than memory is cut across windows like any other stretch of rows.
 """
 
@@ -31,7 +31,7 @@ def merge(
 ) -> Iterator[Window]:
     """The rows of one partition, or of all, in order. No window is empty.
 
-    Holds a page of every run: call `narrow` first if there may be more than `tuning.fan_in`.
+    May hold a page of every run: call `narrow` first if there may be more than `tuning.fan_in`.
     Rows that are `final` come without their sort keys.
     """
     with closing(Ahead[Window](tuning.threads)) as ahead:
@@ -134,7 +134,7 @@ def _final_rows(
         pieces: list[Rows] = []
         for number, pages in enumerate(held):
             # A run was read on only while it was furthest behind, so only its last page can
-            # reach past the pivot.
+            # reach past the bound.
             held[number] = []
             if pages and behind:
                 before, held[number] = _cut(pages.pop(), number, *behind[0])
@@ -146,14 +146,14 @@ def _final_rows(
 
 
 def _cut(
-    page: Rows, number: int, pivot: _Position, pivot_number: int
+    page: Rows, number: int, bound: _Position, bound_number: int
 ) -> tuple[list[Rows], list[Rows]]:
-    """The rows up to the pivot and those after it, each as one piece or none."""
+    """The rows up to the bound and those after it, each as one piece or none."""
     position = page.positions()
-    if (position(0), number) > (pivot, pivot_number):
+    if (position(0), number) > (bound, bound_number):
         return [], [page]
-    search = bisect_right if number <= pivot_number else bisect_left
-    cut = search(range(len(page)), pivot, key=position)
+    search = bisect_right if number <= bound_number else bisect_left
+    cut = search(range(len(page)), bound, key=position)
     return (
         ([page], []) if cut == len(page) else ([page.slice(0, cut)], [page.slice(cut, len(page))])
     )

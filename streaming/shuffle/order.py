@@ -4,8 +4,9 @@ Each pass packs four things into one uint64 for each row, and sorts those:
 
     group | the next few bytes of the key | how many of them exist | position
 
-The position makes the sort stable, and afterwards tells where each row went. Rows that tie and
-have more bytes form the groups of the next pass. With two bytes to a pass:
+If all of them exist in every key, that count gives way to more bytes. The position makes the sort
+stable, and afterwards tells where each row went. Rows that tie and have more bytes form the groups
+of the next pass. With two bytes to a pass:
 
     abcd abca ab b   ->   ab | abcd abca | b   ->   ab | abca | abcd | b
 
@@ -113,24 +114,13 @@ def _packed_pass(
         keys = _skip_shared(keys, heads)
     position_bits = (count - 1).bit_length()
     group_bits = 0 if groups is None else int(groups.max()).bit_length()
-    key_bits = 64 - group_bits - position_bits
-    sizes = keys.sizes
-    all_go_on = sizes.min() > key_bits // 8  # then no bits are needed to tell where a key ends
-    width = key_bits // 8 if all_go_on else min(6, (key_bits - _COUNT_BITS) // 8)
-
-    packed = _load(keys.data, keys.starts, _WORD).astype(np.uint64)
-    if all_go_on:
-        packed &= (1 << 64) - (1 << (64 - 8 * width))
-        low_bits = np.arange(count)
-    else:
-        low_bits = np.minimum(sizes, width + 1)  # one past `width` says "and more"
-        packed &= _MASKS[width].take(low_bits)
-        low_bits <<= position_bits
-        low_bits |= np.arange(count)
+    packed, width, present = _leading_bytes(keys, 64 - group_bits - position_bits)
     if groups is not None and group_bits:
         packed >>= group_bits
         packed |= np.left_shift(groups, 64 - group_bits, dtype=np.int64).view(np.uint64)
-    packed |= low_bits.view(np.uint64)
+    if present is not None:
+        packed |= (present << position_bits).view(np.uint64)
+    packed |= np.arange(count, dtype=np.uint64)
     packed.sort()
 
     rows = (packed & ((1 << position_bits) - 1)).view(np.int64)
@@ -138,11 +128,26 @@ def _packed_pass(
     firsts = np.ones(count + 1, np.bool_)
     np.not_equal(packed[1:], packed[:-1], out=firsts[1:-1])
     tied = ~(firsts[:-1] & firsts[1:])
-    if not all_go_on:
+    if present is not None:
         tied &= (packed.astype(np.uint8) & ((1 << _COUNT_BITS) - 1)) > width
     places = tied.nonzero()[0]
     data, starts, ends = keys.pick(rows.take(places))
     return Order(rows, firsts[:-1]), places, Spans(data, starts + width, ends)
+
+
+def _leading_bytes(keys: Spans, bits: int) -> tuple[npt.NDArray[np.uint64], int, Ints | None]:
+    """The bytes that fit in `bits`, at the top of a word, and their number, the width.
+
+    Unless every key goes on past them, also how many each has, with one more for "and more".
+    """
+    words, sizes = _load(keys.data, keys.starts, _WORD).astype(np.uint64), keys.sizes
+    if sizes.min() > (width := bits // 8):
+        words &= (1 << 64) - (1 << (64 - 8 * width))
+        return words, width, None
+    width = min(6, (bits - _COUNT_BITS) // 8)
+    present = np.minimum(sizes, width + 1)
+    words &= _MASKS[width].take(present)
+    return words, width, present
 
 
 def _share_prefixes(keys: Spans, heads: Ints) -> bool:

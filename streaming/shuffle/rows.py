@@ -19,6 +19,7 @@ Facts: TypeAlias = npt.NDArray[np.int32]
 # The columns of `Rows.facts`. They share one matrix so that one gather moves them all. In memory,
 # the last two are left out where each row is a single record.
 _PARTITION, _KEY_SIZE, _RECORDS, _COPIES = range(4)
+_NARROW, _WIDE = 2, 4
 _FACTS = pa.binary(16)
 _SCHEMAS = [
     pa.schema([("facts", _FACTS), *[("strings", arrays.BINARY)] * count]) for count in (1, 2)
@@ -38,7 +39,7 @@ class Rows:
     @property
     def are_single(self) -> bool:
         """Is each row known to be one record?"""
-        return bool(self.facts.shape[1] == _RECORDS)
+        return bool(self.facts.shape[1] == _NARROW)
 
     @property
     def records(self) -> Facts:
@@ -148,8 +149,8 @@ def deserialize(buffer: Any, has_sort_keys: bool) -> Rows:
 def make_facts(
     partitions: Any, key_sizes: Ints | Facts, records: Any = None, copies: Any = 1
 ) -> Facts:
-    """Without `records`, each row is a single one."""
-    facts = np.empty((len(key_sizes), 2 if records is None else 4), np.int32)
+    """Without `records`, each row is a single record, and has no copies."""
+    facts = np.empty((len(key_sizes), _NARROW if records is None else _WIDE), np.int32)
     facts[:, _PARTITION], facts[:, _KEY_SIZE] = partitions, key_sizes
     if records is not None:
         facts[:, _RECORDS], facts[:, _COPIES] = records, copies
@@ -157,7 +158,7 @@ def make_facts(
 
 
 def _widened(facts: Facts) -> Facts:
-    if facts.shape[1] > _RECORDS:
+    if facts.shape[1] == _WIDE:
         return facts
     return make_facts(facts[:, _PARTITION], facts[:, _KEY_SIZE], 1)
 
@@ -179,7 +180,7 @@ def concatenate_ranges(pieces: Sequence[Rows], starts: list[int], stops: list[in
     # `np.concatenate` would give up the GIL, and wait for it again, at every piece.
     joined, width = b"".join(facts), facts[0].shape[1]
     if len(joined) != 4 * width * sum(counts):  # some have more columns than others
-        joined, width = b"".join([_widened(some).data for some in facts]), 4
+        joined, width = b"".join([_widened(some).data for some in facts]), _WIDE
     return Rows(
         np.frombuffer(joined, np.int32).reshape(-1, width),
         strings("payloads"),

@@ -17,6 +17,9 @@ from streaming.job.errors import StorageError, naming
 from streaming.records.arrays import Ints, offsets_for
 from streaming.shuffle.rows import Facts, Rows, deserialize
 
+# So much is sorted within a core's cache.
+CACHED_BYTES = 2 << 20
+
 
 class PageCodec(NamedTuple):
     compress: Callable[[Any], Any]
@@ -103,6 +106,7 @@ def write_run(path: str, pieces: Iterable[Rows], tuning: Tuning) -> DiskRun:
     sizes, firsts, lasts, has_sort_keys = [], [], [], False
     with naming(path), open(path, "wb") as file:
         for rows in pieces:
+            # Widened here at one go, the pages need not each be as they are serialized.
             for page in rows.widened().pages(tuning.page_bytes):
                 data = page.serialize()
                 sizes.append(file.write(tuning.codec.compress(data) if tuning.codec else data))

@@ -16,11 +16,15 @@ from streaming.records.batch import (
 )
 from streaming.shuffle.ahead import Ahead
 from streaming.shuffle.blocks import Shape, sort_block
-from streaming.shuffle.runs import Run
+from streaming.shuffle.runs import CACHED_BYTES, Run
 from streaming.shuffle.store import RunStore
 
 Fold: TypeAlias = Callable[[Lines | Pairs], Lines | Pairs]
 """Shrinks a block before it is sorted, keeping its types. Several may run at once."""
+
+_RUNS_PER_DOUBLING = 64
+# With less of a run for each reducer, runs would first have to be merged.
+_BYTES_PER_PARTITION = 64 << 10
 
 
 class Sorter:
@@ -33,8 +37,8 @@ class Sorter:
         self._ahead: Ahead[Run] = Ahead(store.tuning.threads)
         self._runs: list[Run] = []
         self._batches: list[Lines | Pairs] = []
-        self._weight, self._block_bytes = 0, store.block_bytes
-        self._repeats = True  # a guess for the next block, from the last
+        self._may_repeat = True  # a guess about the next block's keys, from the last one's
+        self._weight, self._block_bytes = 0, self._cached_block_bytes()
 
     def add(self, batch: Batch) -> None:
         batch = batch if isinstance(batch, Lines) else batch.pairs()
@@ -68,14 +72,31 @@ class Sorter:
             tuning, size = self._store.tuning, size_of(block)
             if self._fold:
                 block = self._fold(block)
-            rows, self._repeats = sort_block(block, self._shape, tuning.page_bytes, self._repeats)
+            rows, repeat = sort_block(block, self._shape, tuning.page_bytes, self._may_repeat)
             del block
-            shrank = 2 * rows.payloads.total_values_length < size
             run = self._store.keep(rows)
-            self._block_bytes = max(self._store.block_bytes, shrank * tuning.repetitive_block_bytes)
+            self._may_repeat = repeat
+            if 2 * rows.payloads.total_values_length < size:
+                self._block_bytes = max(tuning.block_bytes, tuning.repetitive_block_bytes)
+            elif repeat or self._fold:  # a larger block may shrink, though this one did not
+                self._block_bytes = tuning.block_bytes
+            else:
+                self._block_bytes = self._cached_block_bytes()
             return run
 
         return sort
+
+    def _cached_block_bytes(self) -> int:
+        """Distinct keys sort fastest in a block that fits the cache.
+
+        But each run adds to the work of merging, most of all on disk. So blocks grow as runs pile
+        up, and are largest once memory is full.
+        """
+        budget, most = self._store.budget, self._store.tuning.block_bytes
+        if budget.free < most:
+            return most
+        grown = CACHED_BYTES << budget.runs // _RUNS_PER_DOUBLING
+        return min(most, max(grown, self._shape.partitions * _BYTES_PER_PARTITION))
 
 
 def require_same_types(first: Types | None, other: Types | None) -> None:

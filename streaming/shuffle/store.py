@@ -11,15 +11,13 @@ from streaming.shuffle.runs import Budget, DiskRun, MemoryRun, Run, Tuning, writ
 
 # The Python and Arrow objects around a run's buffers.
 _RUN_OVERHEAD = 2048
-_CACHED_BLOCK_BYTES = 2 << 20
-_RUNS_PER_DOUBLING = 64
 
 
 class RunStore:
     def __init__(self, stem: os.PathLike[str], budget: Budget, tuning: Tuning) -> None:
         """Files are named `stem` plus a number."""
-        self.tuning = tuning
-        self._stem, self._budget = os.fspath(stem), budget
+        self.budget, self.tuning = budget, tuning
+        self._stem = os.fspath(stem)
         self._numbers = itertools.count()
         self._files: set[str] = set()
         self._spills: list[int] = []  # appending is atomic, and adding is not
@@ -32,24 +30,12 @@ class RunStore:
     def spills(self) -> int:
         return len(self._spills)
 
-    @property
-    def block_bytes(self) -> int:
-        """How much to sort into the next run.
-
-        A block that fits the cache sorts fastest. But each run adds to the work of merging, most
-        of all on disk. So blocks grow as runs pile up, and are largest once memory is full.
-        """
-        most = self.tuning.block_bytes
-        if self._budget.free < most:
-            return most
-        return min(most, _CACHED_BLOCK_BYTES << self._budget.runs // _RUNS_PER_DOUBLING)
-
     def keep(self, rows: Rows) -> Run:
         """Memory goes back to the budget when the last reference to the run does."""
         size = rows.nbytes + _RUN_OVERHEAD
-        if not self._budget.take(size):
+        if not self.budget.take(size):
             return self.spill([rows])
-        weakref.finalize(rows.facts, self._budget.release, size).atexit = False
+        weakref.finalize(rows.facts, self.budget.release, size).atexit = False
         return MemoryRun(rows)
 
     def spill(self, pieces: Iterable[Rows]) -> DiskRun:

@@ -19,10 +19,10 @@ from streaming.records.arrays import Ints, Mask, Spans
 from streaming.records.batch import RECORD_WEIGHT
 from streaming.shuffle.order import Order, stable_order
 from streaming.shuffle.rows import Facts, Rows, concatenate_ranges, ranges_of
+from streaming.shuffle.runs import CACHED_BYTES
 
 # Windows are as small as the cache would like, unless that leaves so little of each piece that
 # fetching it costs more than sorting it.
-_CACHED_BYTES = 2 << 20
 _BYTES_PER_PIECE = 32 << 10
 # Of each piece in each window. A window takes too much by one part in this many.
 _FENCES = 8
@@ -58,7 +58,7 @@ class Fences(NamedTuple):
 def place_fences(pieces: list[Rows], most_bytes: int) -> Fences:
     """For windows of about `most_bytes` or less. There must be pieces, and none may be empty."""
     sizes = [piece.nbytes for piece in pieces]
-    window_bytes = min(most_bytes, max(_CACHED_BYTES, _BYTES_PER_PIECE * len(pieces)))
+    window_bytes = min(most_bytes, max(CACHED_BYTES, _BYTES_PER_PIECE * len(pieces)))
     if sum(sizes) <= most_bytes * 3 // 2:
         return Fences(pieces, window_bytes)
     step = max(1, window_bytes // (_FENCES * len(pieces)))
@@ -84,14 +84,14 @@ def drafts(fences: Fences) -> Iterator[Draft]:
     counts = np.array([len(rows) for rows in fences.rows])
     owners, rows = np.repeat(np.arange(len(pieces)), counts), np.concatenate(fences.rows)
     order, weights = _order_fences(fences)
-    # For each piece: -1, its fences and its length. `behind` points at the last that was passed.
+    # For each piece: -1, its fences and its length. `passed` points at the last one passed.
     placed = zip(pieces, fences.rows, strict=True)
     edges = np.concatenate([part for piece, own in placed for part in ([-1], own, [len(piece)])])
-    behind = arrays.offsets_for(counts + 2)[:-1]
+    passed = arrays.offsets_for(counts + 2)[:-1]
     for low, high in ranges_of(np.cumsum(weights.take(order)), fences.window_bytes):
-        starts = edges.take(behind) + 1
-        behind += np.bincount(owners.take(order[low:high]), minlength=len(pieces))
-        stops = edges.take(behind + 1)
+        starts = edges.take(passed) + 1
+        passed += np.bincount(owners.take(order[low:high]), minlength=len(pieces))
+        stops = edges.take(passed + 1)
         pivots = order[[low, high] if high < len(order) else [low]]
         stops[owners[pivots[1:]]] += 1  # the next window's pivot comes too, to show where to trim
         shifts = np.cumsum(stops - starts) - stops  # from a row of a piece to one of the window
@@ -118,7 +118,7 @@ def _order(keys: Spans, partitions: Facts | None) -> Order:
 def sort_window(draft: Draft, mixed: bool, final: bool) -> Window:
     """`mixed` rows may be of several partitions. `final` ones come without their sort keys."""
     rows = concatenate_ranges(draft.pieces, draft.starts, draft.stops)
-    draft.pieces.clear()
+    draft.pieces.clear()  # pages are freed now, not after the sort
     order, firsts = _order(rows.order_keys, rows.partitions if mixed else None)
     start, stop = (
         None if pivot is None else int((order == pivot).argmax())
