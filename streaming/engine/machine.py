@@ -12,6 +12,8 @@ _DESCRIPTORS_PER_TASK = 12
 _OWN_DESCRIPTORS = 32
 # The user's programs and the page cache need the rest.
 _MEMORY_SHARE = 4
+# With less each, blocks and pages are so small that twice the workers do twice the work.
+_WORKER_BYTES = 8 << 20
 
 
 def default_workers(root: Path = Path("/")) -> int:
@@ -23,6 +25,11 @@ def default_workers(root: Path = Path("/")) -> int:
         if len(numbers := _numbers(folder, files)) == 2
     ]
     return max(1, min([cores or 1, *quotas]))
+
+
+def workers_within(memory: int) -> int:
+    """One for each core, unless that would spread the memory too thin."""
+    return min(default_workers(), max(2, memory // _WORKER_BYTES))
 
 
 def default_memory(root: Path = Path("/")) -> int:

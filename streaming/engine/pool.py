@@ -70,8 +70,9 @@ async def open_pool(
     if cluster is None:
         from streaming.engine.local import LocalPool
 
-        count = min(workers or machine.default_workers(), machine.most_tasks())
-        yield LocalPool(make_share(count, memory or machine.default_memory()))
+        memory = memory or machine.default_memory()
+        count = min(workers or machine.workers_within(memory), machine.most_tasks())
+        yield LocalPool(make_share(count, memory))
     elif find_spec("ray"):
         from streaming.engine.cluster.pool import open_cluster
 

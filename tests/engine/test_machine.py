@@ -33,3 +33,9 @@ def test_workers_follow_the_affinity_mask(work):
     work.write("in", "")
     one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
     assert "on 1 worker " in work.run("-input in -output out", prefix=one_core).stderr
+
+
+@pytest.mark.parametrize(("mebibytes", "workers"), [(1, 2), (64, 8), (4096, 64)])
+def test_a_small_budget_is_not_spread_over_every_core(monkeypatch, mebibytes, workers):
+    monkeypatch.setattr(machine, "default_workers", lambda: 64)
+    assert machine.workers_within(mebibytes << 20) == workers
