@@ -5,7 +5,8 @@ a row holds all of that key's records. Where whole lines repeat, it holds one li
 
     b 1, a 2, b 3   ->   [a 2] [b 1, b 3]              b 1, a 1, b 1   ->   [a 1] [b 1] x2
 
-All three ways give the same records in the same order. A sample picks the fastest.
+All three ways give the same records in the same order. A sample picks the fastest. One hot key
+can fool it, so each block also tells whether the next should be sampled at all.
 """
 
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ import pyarrow as pa
 
 from streaming.job.settings import ByHash, KeyFields, Wire
 from streaming.records import arrays, wire
-from streaming.records.arrays import Ints, Spans, Strings
+from streaming.records.arrays import Ints, Mask, Spans, Strings
 from streaming.records.batch import Column, Lines, Pairs, types_of
 from streaming.shuffle.order import STRETCH_ROWS, Order, order_by_rank, stable_order
 from streaming.shuffle.partition import Partitioner, partitions_of
@@ -25,8 +26,9 @@ from streaming.shuffle.sort_keys import sort_keys, sorts_as_bytes
 SAMPLE_RECORDS = 2048
 # Fewer records than this are sorted sooner than they are sampled.
 FEW_RECORDS = 2048
-# With so large a share of distinct keys, even the largest block would hold few of each.
-_ALL_DISTINCT = 0.9
+# The share of records whose key is there only once is also the rate at which more records would
+# bring new keys (Good and Turing). Past this, even the largest block has too few repeats to pay.
+_MOST_LONE_KEYS = 0.3
 
 
 class Shape(NamedTuple):
@@ -48,7 +50,7 @@ class _Keys(NamedTuple):
 
 class Sorted(NamedTuple):
     rows: Rows
-    may_repeat: bool  # would a larger block of such records be worth a sample?
+    may_repeat: bool  # would more such records be worth a large block, and a sample?
 
 
 def sort_block(
@@ -63,9 +65,13 @@ def sort_block(
         keys = len(arrays.distinct(_key_spans(sample).gather())[0])
         if _repeats(keys, len(sample), len(block)):
             rows = _counted(block, sample, keys, shape) or _grouped(block, shape, row_bytes)
-            return Sorted(rows, True)
+            return _judged(rows, rows.records == 1, len(block))
     rows, order = _singly(block, shape)
-    return Sorted(rows, int(np.count_nonzero(order.firsts)) < _ALL_DISTINCT * len(rows))
+    return _judged(rows, order.firsts & np.append(order.firsts[1:], True), len(block))
+
+
+def _judged(rows: Rows, lone_keys: Mask, records: int) -> Sorted:
+    return Sorted(rows, int(np.count_nonzero(lone_keys)) <= _MOST_LONE_KEYS * records)
 
 
 def _sample(block: Lines | Pairs) -> Lines | Pairs:

@@ -132,10 +132,13 @@ class Rows:
 
     def widened(self) -> "Rows":
         """With every column of facts, as on disk."""
-        return Rows(_widened(self.facts), self.payloads, self.sort_keys)
+        if not self.are_single:
+            return self
+        facts = make_facts(self.partitions, self.facts[:, _KEY_SIZE], 1)
+        return Rows(facts, self.payloads, self.sort_keys)
 
     def serialize(self) -> pa.Buffer:
-        facts = pa.Array.from_buffers(_FACTS, len(self), [None, pa.py_buffer(_widened(self.facts))])
+        facts = pa.Array.from_buffers(_FACTS, len(self), [None, pa.py_buffer(self.widened().facts)])
         schema = _SCHEMAS[self.sort_keys is not None]
         return pa.RecordBatch.from_arrays([facts, *self._strings], schema=schema).serialize()
 
@@ -157,12 +160,6 @@ def make_facts(
     return facts
 
 
-def _widened(facts: Facts) -> Facts:
-    if facts.shape[1] == _WIDE:
-        return facts
-    return make_facts(facts[:, _PARTITION], facts[:, _KEY_SIZE], 1)
-
-
 def concatenate(pieces: Sequence[Rows]) -> Rows:
     if len(pieces) == 1:
         return pieces[0]
@@ -176,16 +173,24 @@ def concatenate_ranges(pieces: Sequence[Rows], starts: list[int], stops: list[in
     def strings(name: str) -> Strings:
         return pa.concat_arrays(map(pa.Array.slice, map(attrgetter(name), pieces), starts, counts))
 
-    facts: list[Any] = [p.facts[a:b] for p, a, b in zip(pieces, starts, stops, strict=True)]
-    # `np.concatenate` would give up the GIL, and wait for it again, at every piece.
-    joined, width = b"".join(facts), facts[0].shape[1]
-    if len(joined) != 4 * width * sum(counts):  # some have more columns than others
-        joined, width = b"".join([_widened(some).data for some in facts]), _WIDE
+    facts = [p.facts[a:b] for p, a, b in zip(pieces, starts, stops, strict=True)]
     return Rows(
-        np.frombuffer(joined, np.int32).reshape(-1, width),
+        _joined(facts, counts),
         strings("payloads"),
         None if pieces[0].sort_keys is None else strings("sort_keys"),
     )
+
+
+def _joined(facts: list[Any], counts: list[int]) -> Facts:
+    # `np.concatenate` would give up the GIL, and wait for it again, at every piece.
+    cells, widths = np.frombuffer(b"".join(facts), np.int32), [some.shape[1] for some in facts]
+    if min(widths) == max(widths):
+        return cells.reshape(-1, widths[0])
+    # Deal the cells out, a pair at a time, to the places that each row has.
+    joined = np.ones((sum(counts), _WIDE), np.int32)
+    places = np.repeat(np.greater.outer(widths, [0, _NARROW]), counts, axis=0)
+    joined.view(np.int64)[places] = cells.view(np.int64)
+    return joined
 
 
 def ranges_of(ends: Ints, size: int) -> Iterator[tuple[int, int]]:
