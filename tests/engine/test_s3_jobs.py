@@ -52,7 +52,7 @@ def test_a_killed_job_removes_what_it_wrote(work, s3, place):
         process.kill()
 
     def is_empty():
-        with suppress(FileNotFoundError):  # an object went between being listed and being read
+        with suppress(OSError):  # an object went between being listed and being read
             return s3.tree(f"{place}/out") == {}
 
     wait_until(is_empty)
