@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import AsyncExitStack, suppress
 from typing import TypeVar
 
@@ -16,6 +16,8 @@ from streaming.job.job import Job, StrPath
 from streaming.job.sizes import parse_size
 
 T = TypeVar("T")
+
+_SIGNAL_CHECK_SECONDS = 0.1
 
 
 def run(
@@ -87,6 +89,9 @@ def run_blocking(work: Callable[[], Awaitable[T]]) -> T:
     thread = threading.Thread(target=host, name="streaming")
     thread.start()
     try:
+        # Any thread may take a signal, but its handler runs only when this one next wakes.
+        while not finished.done():
+            wait([finished], _SIGNAL_CHECK_SECONDS)
         return finished.result()
     finally:
         if not finished.done():

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -118,6 +119,23 @@ def test_cancelling_leaves_no_process_or_file(work, role):
         assert_nothing_is_left(work)
 
     trio.run(main)
+
+
+def test_an_interrupt_that_another_thread_takes_still_stops_the_job(work):
+    work.sh("hang.sh", HANG)
+
+    def interrupt():
+        wait_until((work / "pids").exists)
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        threading.Thread(target=interrupt).start()
+        with pytest.raises(KeyboardInterrupt):
+            streaming.run(job(mapper="./hang.sh"))
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert_nothing_is_left(work)
 
 
 def test_keyboard_interrupt_cleans_up_and_goes_on(work):
