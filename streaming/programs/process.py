@@ -55,8 +55,10 @@ class Processes:
         """Return once neither the pulse nor `progress()` has changed for that long."""
         # Counting checks, not reading the clock, forgives the time that we were suspended.
         last, quiet = (self.pulse.beats, None), 0
+        checked = trio.current_time()
         while quiet < _SILENCE_CHECKS:
-            await trio.sleep(seconds / _SILENCE_CHECKS)
+            await trio.sleep_until(checked + seconds / _SILENCE_CHECKS)
+            checked = trio.current_time()  # first, as `progress` can be slow on a busy machine
             now = self.pulse.beats, progress()
             quiet = quiet + 1 if now == last and not self.pulse.kept_waiting else 0
             last = now  # type: ignore[assignment]

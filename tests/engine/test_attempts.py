@@ -113,7 +113,7 @@ def test_output_of_a_grandchild_after_its_parent_has_exited_is_kept(work):
 @pytest.mark.parametrize("escape", ["", "setsid"])
 def test_a_grandchild_that_holds_stdout_for_ever_fails_the_job(work, escape):
     work.sh("m.sh", f"{escape} sleep 600 & echo $! > pid; cat")
-    stderr = work.run(JOB + "-mapper ./m.sh -D mapreduce.task.timeout=2000", status=1).stderr
+    stderr = work.run(JOB + "-mapper ./m.sh -D mapreduce.task.timeout=4000", status=1).stderr
     assert "left in the background kept its stdout open" in stderr
     assert not is_alive(int((work / "pid").read_text()))
 
