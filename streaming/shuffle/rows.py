@@ -20,6 +20,7 @@ Facts: TypeAlias = npt.NDArray[np.int32]
 # the last two are left out where each row is a single record.
 _PARTITION, _KEY_SIZE, _RECORDS, _COPIES = range(4)
 _NARROW, _WIDE = 2, 4
+_ALL = slice(None)
 _FACTS = pa.binary(16)
 _SCHEMAS = [
     pa.schema([("facts", _FACTS), *[("strings", arrays.BINARY)] * count]) for count in (1, 2)
@@ -56,11 +57,7 @@ class Rows:
         data, starts, _ = arrays.spans(self.payloads)
         return Spans(data, starts, starts + self.facts[:, _KEY_SIZE])
 
-    @property
-    def order_keys(self) -> Spans:
-        return self.keys if self.sort_keys is None else arrays.spans(self.sort_keys)
-
-    def order_keys_of(self, rows: Ints) -> Spans:
+    def order_keys(self, rows: Ints | slice = _ALL) -> Spans:
         data, starts, ends = arrays.spans(self._strings[-1]).pick(rows)
         whole = self.sort_keys is not None
         return Spans(data, starts, ends if whole else starts + self.facts[rows, _KEY_SIZE])
@@ -161,13 +158,13 @@ def make_facts(
 
 
 def concatenate(pieces: Sequence[Rows]) -> Rows:
-    if len(pieces) == 1:
-        return pieces[0]
     return concatenate_ranges(pieces, [0] * len(pieces), [len(piece) for piece in pieces])
 
 
 def concatenate_ranges(pieces: Sequence[Rows], starts: list[int], stops: list[int]) -> Rows:
     """Some rows of each piece. This is the merge's inner loop, hence `map`."""
+    if len(pieces) == 1:
+        return pieces[0].slice(starts[0], stops[0])
     counts = list(map(sub, stops, starts))
 
     def strings(name: str) -> Strings:

@@ -63,7 +63,7 @@ def place_fences(pieces: list[Rows], most_bytes: int) -> Fences:
         return Fences(pieces, window_bytes)
     step = max(1, window_bytes // (_FENCES * len(pieces)))
     rows = [_spaced(piece, -(-size // step)) for piece, size in zip(pieces, sizes, strict=True)]
-    keys = [piece.order_keys_of(some) for piece, some in zip(pieces, rows, strict=True)]
+    keys = [piece.order_keys(some) for piece, some in zip(pieces, rows, strict=True)]
     return Fences(pieces, window_bytes, rows, keys)
 
 
@@ -119,7 +119,7 @@ def sort_window(draft: Draft, mixed: bool, final: bool) -> Window:
     """`mixed` rows may be of several partitions. `final` ones come without their sort keys."""
     rows = concatenate_ranges(draft.pieces, draft.starts, draft.stops)
     draft.pieces.clear()  # pages are freed now, not after the sort
-    order, firsts = _order(rows.order_keys, rows.partitions if mixed else None)
+    order, firsts = _order(rows.order_keys(), rows.partitions if mixed else None)
     start, stop = (
         None if pivot is None else int((order == pivot).argmax())
         for pivot in (draft.first, draft.end)
