@@ -20,7 +20,7 @@ _STATM = Path("/proc/self/statm")
 def tune_allocators(memory: int | None) -> None:
     memory = memory or machine.default_memory()
     # Arrow's own allocator keeps some 200 MiB that it does not use. It also asks for huge pages,
-    # which a virtual machine's host may have to find first, at ten times the cost of small ones.
+    # which a virtual machine's host may have to find first, at many times the cost of small ones.
     pa.set_memory_pool(pa.system_memory_pool())
     # Have glibc reuse large temporaries, not hand each back and fault it in again.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
