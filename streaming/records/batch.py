@@ -7,7 +7,6 @@ Every form has a length, can be sliced by record, and gives its `pairs()`.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -26,6 +25,7 @@ from streaming.records.arrays import (
     layout,
     offsets_for,
 )
+from streaming.records.cached import cached
 
 TEXT = "org.apache.hadoop.io.Text"
 BYTES = "org.apache.hadoop.io.BytesWritable"
@@ -92,11 +92,11 @@ class Lines:
     known_to_have_values: bool = False  # no line is a bare key
     partitions: Ints | None = None
 
-    @cached_property
+    @cached
     def offsets(self) -> Ints:
         return lines.line_offsets(self.data) if self.known_offsets is None else self.known_offsets
 
-    @cached_property
+    @cached
     def key_ends(self) -> Ints:
         if self.known_key_ends is not None:
             return self.known_key_ends
@@ -141,12 +141,12 @@ class FileLines:
     offset: int
     first_key: int | None = None  # where the first line starts, if a byte order mark preceded it
 
-    @cached_property
+    @cached
     def plain(self) -> Bytes:
         """The lines with LF ends."""
         return lines.with_lf_ends(self.data)
 
-    @cached_property
+    @cached
     def _count(self) -> int:
         return lines.count(self.plain, lines.LF)
 
