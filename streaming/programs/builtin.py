@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 from streaming.job.settings import Role, Wire
 from streaming.programs.program import Context, Sink, Source
-from streaming.programs.pumps import Pulse
+from streaming.programs.pulse import Pulse
 from streaming.programs.threads import in_thread
 from streaming.records.batch import Batch
 

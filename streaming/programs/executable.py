@@ -4,7 +4,6 @@ It has succeeded once it has exited with status 0, its stdout has ended, and its
 without error. None of the three implies another.
 """
 
-import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,7 +17,8 @@ from streaming.programs.exits import check_exits
 from streaming.programs.nursery import open_nursery
 from streaming.programs.process import Processes, running
 from streaming.programs.program import Context, Sink, Source
-from streaming.programs.pumps import Pipe, Pulse, read_chunks, write_all
+from streaming.programs.pulse import Pulse
+from streaming.programs.pumps import Feeder, Pipe, read_chunks
 from streaming.programs.threads import in_thread
 from streaming.records import wire
 from streaming.records.arrays import Bytes
@@ -44,9 +44,12 @@ class Executable(NamedTuple):
         unsent = 0
         cut_short: DataError | None = None
 
-        async def feed(pulse: Pulse) -> None:
+        async def feed_the_rest() -> None:
             nonlocal unsent
-            unsent = await in_thread(_feed, source, self.stdin, stdin, pulse)
+            await in_thread(feeder.finish)
+            # What it did not wait for is still read, so that neither counters nor a damaged
+            # input depend on timing.
+            unsent = await in_thread(feeder.count_unsent)
 
         # We keep the reading end of its stdin, which shows how far the program has read.
         with Pipe(large=True) as stdin, Pipe(large=True) as stdout:
@@ -57,11 +60,16 @@ class Executable(NamedTuple):
                 open_nursery() as pumps,
             ):
                 stdout.close(stdout.writer)
-                pumps.start_soon(feed, processes.pulse)
+                pulse = processes.pulse
+                feeder = Feeder(
+                    stdin.writer, self._spelt(source), pulse, lambda: stdin.close(stdin.writer)
+                )
                 async with open_nursery() as draining:
                     draining.start_soon(_fail_if_lingering, processes, context.timeout)
-                    cut_short = await in_thread(self._drain, stdout, sink, processes.pulse, context)
+                    cut_short = await in_thread(self._pump, feeder, stdout, sink, pulse, context)
                     draining.cancel_scope.cancel()
+                if not feeder.is_done:  # it closed its stdout, or exited, with input still to come
+                    pumps.start_soon(feed_the_rest)
                 await processes.exited.wait()
                 if context.exit_is_failure:
                     check_exits(self.stages, processes.statuses)
@@ -72,13 +80,24 @@ class Executable(NamedTuple):
         if unread + unsent:
             context.log.counters[UNREAD_BYTES] += unread + unsent
 
-    def _drain(self, stdout: Pipe, sink: Sink, pulse: Pulse, context: Context) -> DataError | None:
+    def _spelt(self, source: Source) -> Iterator[Bytes]:
+        for item in source:
+            yield item if isinstance(item, np.ndarray) else wire.encode(item, self.stdin)
+
+    def _pump(
+        self, feeder: Feeder, stdout: Pipe, sink: Sink, pulse: Pulse, context: Context
+    ) -> DataError | None:
         """Returns a fault that only the end of the output revealed, as a crash may explain it."""
         ended = False
+        bad_input: DataError | None = None
 
         def chunks() -> Iterator[Bytes]:
-            nonlocal ended
-            yield from read_chunks(stdout.reader, context.chunk_bytes, pulse, prompt=False)
+            nonlocal ended, bad_input
+            try:
+                yield from read_chunks(stdout.reader, context.chunk_bytes, pulse, feeder=feeder)
+            except DataError as error:
+                bad_input = error
+                raise
             ended = True
 
         sink(wire.no_records(self.command.stdout))
@@ -87,29 +106,15 @@ class Executable(NamedTuple):
             try:
                 batch = next(batches, None)
             except DataError as error:
+                if bad_input:
+                    raise bad_input from bad_input.__cause__
                 if ended:
                     return error
                 raise ProgramError(f"printed broken records: {error}") from None
             if batch is None:
                 return None
-            with pulse.our_turn():
+            with pulse:
                 sink(batch)
-
-
-def _feed(source: Source, spelling: Wire, stdin: Pipe, pulse: Pulse) -> int:
-    """Returns how many bytes the program did not wait for.
-
-    Those are still read, so that neither counters nor a damaged input depend on timing.
-    """
-    os.set_blocking(stdin.writer, False)
-    spelt = (
-        item if isinstance(item, np.ndarray) else wire.encode(item, spelling) for item in source
-    )
-    unsent = 0
-    for data in pulse.pulling(spelt):
-        unsent += len(data) if unsent else write_all(stdin.writer, data, pulse)
-    stdin.close(stdin.writer)
-    return unsent
 
 
 async def _fail_if_lingering(processes: Processes, timeout: float) -> None:

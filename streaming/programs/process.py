@@ -12,7 +12,8 @@ from streaming.job.errors import ProgramError
 from streaming.programs.command import Argv
 from streaming.programs.nursery import open_nursery
 from streaming.programs.program import Context
-from streaming.programs.pumps import Pipe, Pulse, read_chunks
+from streaming.programs.pulse import Pulse
+from streaming.programs.pumps import Pipe, read_chunks
 from streaming.programs.threads import in_thread
 from streaming.programs.watchdog_main import kill_group
 

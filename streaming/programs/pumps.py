@@ -1,4 +1,7 @@
-"""Blocking loops that move bytes through pipes. Each runs in a trio worker thread.
+"""Blocking loops that move bytes through pipes, for trio's worker threads.
+
+One thread both feeds a program and reads what it prints. With a thread for each, busy threads
+outnumber the cores, and whenever the one that holds the GIL loses its core, all of them stop.
 
 Programs read and write 4 KiB at a time, and waking us for each of those would cost more than
 the copying does. So a pump that finds little to do naps, and lets the pipe fill or drain.
@@ -10,55 +13,23 @@ import os
 import select
 import termios
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 import trio
 
+from streaming.programs.pulse import Pulse
 from streaming.records.arrays import Bytes
 from streaming.records.lines import cut_between_lines
-
-T = TypeVar("T")
 
 _PIPE_BYTES = 1 << 20
 # Past 64 MiB of pipes, Linux shrinks every new pipe of an ordinary user to 8 KiB.
 _large_pipes = threading.Semaphore(32)
+_PLENTY = _PIPE_BYTES  # moving so much calls for no nap
 _MAX_NAP_MS = 8
 _CANCEL_CHECK_MS = 100
-
-
-class Pulse:
-    """Signs of life from a program. Time in which it may be waiting on us counts as life."""
-
-    def __init__(self) -> None:
-        self.beats = 0
-        self._busy: set[int] = set()
-
-    @property
-    def kept_waiting(self) -> bool:
-        return bool(self._busy)
-
-    @contextmanager
-    def our_turn(self) -> Iterator[None]:
-        self._busy.add(threading.get_ident())
-        try:
-            yield
-        finally:
-            self.beats += 1
-            self._busy.discard(threading.get_ident())
-
-    def pulling(self, source: Iterable[T]) -> Iterator[T]:
-        """The items of `source`, where the time that it takes over them is our turn."""
-        items = iter(source)
-        while True:
-            trio.from_thread.check_cancelled()
-            with self.our_turn():
-                item = next(items, None)
-            if item is None:
-                return
-            yield item
+_NOTHING = np.empty(0, np.uint8)
 
 
 class Pipe:
@@ -105,36 +76,84 @@ class _Napper:
         if count >= self._little:
             self._milliseconds = 1
         else:
-            _wait(self._descriptor, 0, self._milliseconds)
+            _wait({self._descriptor: 0}, self._milliseconds)
             self._milliseconds = min(_MAX_NAP_MS, 2 * self._milliseconds)
 
 
-def write_all(descriptor: int, data: Bytes, pulse: Pulse) -> int:
-    """Write to a non-blocking descriptor. Returns how much was left when the reader went away.
+class Feeder:
+    """Writes chunks to a descriptor, a step at a time, and calls `at_end` after the last.
 
     `splice` would save a copy, but the pipe would hold a file's live pages, which can still change.
     """
-    napper = _Napper(descriptor)
-    while len(data):
-        _wait_until(descriptor, select.POLLOUT)
+
+    def __init__(
+        self,
+        descriptor: int,
+        chunks: Iterable[Bytes],
+        pulse: Pulse,
+        at_end: Callable[[], None] = lambda: None,
+    ) -> None:
+        os.set_blocking(descriptor, False)
+        self.descriptor = descriptor
+        self.is_done = False  # the chunks have ended, or the reader has gone away
+        self._chunks, self._pulse, self._at_end = pulse.pulling(chunks), pulse, at_end
+        self._rest: Bytes = _NOTHING
+
+    def step(self) -> int:
+        """Write what fits of one chunk. Returns how much, or `_PLENTY` if it lacked no room."""
+        if not len(self._rest):
+            if (chunk := next(self._chunks, None)) is None:
+                self.is_done = True
+                self._at_end()
+                return _PLENTY
+            self._rest = chunk
         try:
-            count = os.write(descriptor, data.data)
+            count = os.write(self.descriptor, self._rest.data)
         except BlockingIOError:
-            continue
+            return 0
         except (BrokenPipeError, ConnectionResetError):
-            break
-        pulse.beats += 1
-        if len(data := data[count:]):
-            napper.moved(count)
-    return len(data)
+            self.is_done = True
+            return _PLENTY
+        self._pulse.beats += 1
+        self._rest = self._rest[count:] if count < len(self._rest) else _NOTHING
+        return count if len(self._rest) else _PLENTY
+
+    def finish(self) -> bool:
+        """Take all the steps that are left. Returns whether everything was sent."""
+        napper = _Napper(self.descriptor)
+        while not self.is_done:
+            _wait_until({self.descriptor: select.POLLOUT})
+            napper.moved(self.step())
+        return not len(self._rest)
+
+    def count_unsent(self) -> int:
+        """In bytes. This pulls the chunks that are left."""
+        return len(self._rest) + sum(map(len, self._chunks))
 
 
-def read_chunks(descriptor: int, chunk_bytes: int, pulse: Pulse, prompt: bool) -> Iterator[Bytes]:
-    """Read a non-blocking descriptor to its end: in full chunks, or if `prompt` as it comes."""
+def read_chunks(
+    descriptor: int,
+    chunk_bytes: int,
+    pulse: Pulse,
+    prompt: bool = False,
+    feeder: Feeder | None = None,
+) -> Iterator[Bytes]:
+    """Read a descriptor to its end: in full chunks, or if `prompt` as it comes.
+
+    Meanwhile the `feeder` takes a step whenever it can.
+    """
     chunk, filled = np.empty(chunk_bytes, np.uint8), 0
     napper = _Napper(descriptor)
     while True:
-        _wait_until(descriptor, select.POLLIN)
+        wanted, written = {descriptor: select.POLLIN}, 0
+        if feeder and not feeder.is_done:
+            wanted[feeder.descriptor] = select.POLLOUT
+        ready = _wait_until(wanted)
+        if feeder and feeder.descriptor in ready:
+            written = feeder.step()
+        if descriptor not in ready:
+            napper.moved(written)
+            continue
         count = os.readv(descriptor, [chunk[filled:].data])
         pulse.beats += 1
         filled += count
@@ -151,17 +170,19 @@ def read_chunks(descriptor: int, chunk_bytes: int, pulse: Pulse, prompt: bool) -
             filled = 0
         if not count:
             return
-        napper.moved(count)
+        napper.moved(count + written)
 
 
-def _wait(descriptor: int, events: int, milliseconds: int) -> bool:
-    """Also returns as soon as the other end is closed."""
+def _wait(wanted: dict[int, int], milliseconds: int) -> dict[int, int]:
+    """The events of each descriptor that has any. That the other end is closed is always one."""
     poller = select.poll()
-    poller.register(descriptor, events)
-    return bool(poller.poll(milliseconds))
+    for descriptor, events in wanted.items():
+        poller.register(descriptor, events)
+    return dict(poller.poll(milliseconds))
 
 
-def _wait_until(descriptor: int, events: int) -> None:
-    trio.from_thread.check_cancelled()
-    while not _wait(descriptor, events, _CANCEL_CHECK_MS):
+def _wait_until(wanted: dict[int, int]) -> dict[int, int]:
+    while True:
         trio.from_thread.check_cancelled()
+        if ready := _wait(wanted, _CANCEL_CHECK_MS):
+            return ready

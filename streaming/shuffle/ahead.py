@@ -1,11 +1,13 @@
 """Work done in threads ahead of its use, with results in order and memory bounded."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+
+_ITEMS_AHEAD = 2  # with one, the thread would idle whenever an item was quick to make
 
 
 class Ahead(Generic[T]):
@@ -30,3 +32,16 @@ class Ahead(Generic[T]):
         """No work is running once this returns."""
         self._pool.shutdown(cancel_futures=True)
         self._pending.clear()
+
+
+def read_ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
+    """The same items, pulled by another thread. Closing this closes them."""
+    thread = ThreadPoolExecutor(1)
+    try:
+        pending = deque(thread.submit(next, items, None) for _ in range(_ITEMS_AHEAD))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(thread.submit(next, items, None))
+            yield item
+    finally:
+        thread.shutdown(cancel_futures=True)
+        items.close()

@@ -12,7 +12,7 @@ a key larger than memory is cut across windows like any other stretch of rows.
 
 import heapq
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from typing import TypeAlias
@@ -28,7 +28,7 @@ _Position: TypeAlias = tuple[int, bytes]  # partition and sort key
 
 def merge(
     runs: Sequence[Run], partition: int | None, tuning: Tuning, final: bool = True
-) -> Iterator[Window]:
+) -> Generator[Window, None, None]:
     """The rows of one partition, or of all, in order. No window is empty.
 
     May hold a page of every run: call `narrow` first if there may be more than `tuning.fan_in`.

@@ -19,7 +19,7 @@ from streaming.tasks.bench import Bench, open_bench
 from streaming.tasks.debug_script import run_debug_script
 from streaming.tasks.mapping import map_input
 from streaming.tasks.narrowing import Culprit, Fails, Verdict, first_bad, is_to_blame, later_bad
-from streaming.tasks.reducing import merged_windows, records_for
+from streaming.tasks.reducing import merged_rows, records_for
 from streaming.tasks.reproduction import shell_command
 from streaming.tasks.task import Failure, MapTask, Monitor, ReduceTask
 
@@ -94,8 +94,8 @@ async def _find_record(bench: Bench, task: MapTask, mapper: Executable) -> Failu
 
 async def _find_key(bench: Bench, task: ReduceTask, reducer: Executable) -> Failure:
     def rows(on: Bench, ranges: Sequence[range]) -> Generator[Rows, None, None]:
-        with closing(merged_windows(on, task.runs, task.number)) as windows:
-            yield from _within((window.rows for window in windows), ranges)
+        with closing(merged_rows(on, task.runs, task.number)) as merged:
+            yield from _within(merged, ranges)
 
     def records(on: Bench, ranges: Sequence[range]) -> Source:
         return records_for(reducer, rows(on, ranges), task.types, on)

@@ -13,11 +13,12 @@ from streaming.programs.classes import Transform
 from streaming.programs.program import Program, Sink
 from streaming.programs.threads import in_thread
 from streaming.records.batch import Batch, Lines, Pairs, Types, concatenate, size_of
+from streaming.shuffle.ahead import read_ahead
 from streaming.shuffle.blocks import Shape
 from streaming.shuffle.runs import Run
 from streaming.shuffle.sorter import Fold, Sorter
 from streaming.tasks.bench import Bench, Producer
-from streaming.tasks.reducing import merged_windows, records_for
+from streaming.tasks.reducing import merged_rows, records_for
 from streaming.tasks.task import MapTask, Outcome
 
 
@@ -25,7 +26,8 @@ async def run_map(bench: Bench, task: MapTask) -> Outcome:
     cast, counters = bench.site.cast, bench.counters
 
     async def mapped(sink: Sink) -> None:
-        with closing(map_input(bench, task)) as batches:
+        read = map_input(bench, task)
+        with closing(read_ahead(read) if bench.tuning.threads else read) as batches:
             counted = bench.counting(names.MAP_OUTPUT_RECORDS, sink)
             await bench.run(cast.mapper, _metered(batches, bench), counted)
 
@@ -96,8 +98,8 @@ async def _combined(bench: Bench, combiner: Program, produce: Producer, sink: Si
     runs, types, _ = await _sorted(bench, produce, shape)
     bench.counters[names.COMBINE_INPUT_RECORDS] = bench.counters[names.MAP_OUTPUT_RECORDS]
     if runs and types:
-        with closing(merged_windows(bench, runs, 0)) as windows:
-            source = records_for(combiner, (window.rows for window in windows), types, bench)
+        with closing(merged_rows(bench, runs, 0)) as rows:
+            source = records_for(combiner, rows, types, bench)
             await bench.run(combiner, source, bench.counting(names.COMBINE_OUTPUT_RECORDS, sink))
         bench.store.drop(runs)
 

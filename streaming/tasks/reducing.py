@@ -1,6 +1,6 @@
 """A reduce attempt: runs -> merge -> reducer -> part file."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 
@@ -13,6 +13,7 @@ from streaming.programs.threads import in_thread
 from streaming.records.arrays import Bytes
 from streaming.records.batch import Batch, Types, no_pairs
 from streaming.shuffle import feed
+from streaming.shuffle.ahead import read_ahead
 from streaming.shuffle.merge import merge, narrow
 from streaming.shuffle.rows import Rows
 from streaming.shuffle.runs import Run
@@ -24,17 +25,15 @@ from streaming.tasks.task import Outcome, ReduceTask
 async def run_reduce(bench: Bench, task: ReduceTask, reducer: Program) -> Outcome:
     census = feed.Census()
 
-    def counted(windows: Iterable[Window]) -> Iterator[Rows]:
-        for window in windows:
-            census.add(window)
-            yield window.rows
-            bench.monitor.done_bytes = census.nbytes
+    def counted(window: Window) -> None:
+        census.add(window)
+        bench.monitor.done_bytes = census.nbytes
 
     async def reduced(sink: Sink) -> None:
         sink = bench.counting(names.REDUCE_OUTPUT_RECORDS, sink)
-        with closing(merged_windows(bench, task.runs, task.number)) as windows:
-            if first := await in_thread(next, windows, None):
-                rows, first = counted(chain(iter([first]), windows)), None
+        with closing(merged_rows(bench, task.runs, task.number, counted)) as merged:
+            if first := await in_thread(next, merged, None):
+                rows, first = chain(iter([first]), merged), None
                 await bench.run(reducer, records_for(reducer, rows, task.types, bench), sink)
             else:
                 # As in Hadoop, a reducer with no input must succeed, and all it prints is dropped.
@@ -51,12 +50,25 @@ async def run_reduce(bench: Bench, task: ReduceTask, reducer: Program) -> Outcom
     return Outcome(statistics=statistics)
 
 
-def merged_windows(
-    bench: Bench, runs: Sequence[Run], partition: int
-) -> Generator[Window, None, None]:
-    """To be pulled in a trio worker thread."""
+def merged_rows(
+    bench: Bench,
+    runs: Sequence[Run],
+    partition: int,
+    inspect: Callable[[Window], None] = lambda window: None,
+) -> Generator[Rows, None, None]:
+    """To be pulled in a trio worker thread, which a spare core leaves free to pump."""
     few = narrow(runs, partition, bench.store, trio.from_thread.check_cancelled)
-    yield from merge(few, partition, bench.tuning)
+    spare = bench.tuning.threads
+    # The thread that reads ahead does the sorting itself, if there is no core for another.
+    tuning = bench.tuning._replace(threads=spare if spare > 1 else 0)
+
+    def inspected() -> Generator[Rows, None, None]:
+        with closing(merge(few, partition, tuning)) as windows:
+            for window in windows:
+                inspect(window)
+                yield window.rows
+
+    yield from read_ahead(inspected()) if spare else inspected()
 
 
 def records_for(

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import trio
 
@@ -21,7 +22,8 @@ from streaming.programs.pipes.results import Tally
 from streaming.programs.pipes.up import Messages, read_messages
 from streaming.programs.process import Processes, running
 from streaming.programs.program import Context
-from streaming.programs.pumps import Pulse, read_chunks, write_all
+from streaming.programs.pulse import Pulse
+from streaming.programs.pumps import Feeder, read_chunks
 from streaming.programs.threads import in_thread
 from streaming.records.arrays import Bytes
 
@@ -91,17 +93,13 @@ class Child:
     def _feed(self, connection: int, request: bytes, pulse: Pulse) -> bool:
         """Whether all was sent."""
         with ExitStack() as stack:
-            copy = None
+            commands = self._commands
             if self._transcript:
                 self._transcript.parent.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(naming(self._transcript))
                 (copy := stack.enter_context(self._transcript.open("wb"))).write(request)
-            for data in pulse.pulling(self._commands):
-                if copy:
-                    copy.write(data.data)
-                if write_all(connection, data, pulse):
-                    return False
-        return True
+                commands = _copied(commands, copy)
+            return Feeder(connection, commands, pulse).finish()
 
     def _drain(self, connection: int, pulse: Pulse) -> bool:
         def chunks() -> Iterator[Bytes]:
@@ -109,7 +107,7 @@ class Child:
                 yield from read_chunks(connection, self._context.chunk_bytes, pulse, prompt=True)
 
         for messages in read_messages(chunks()):
-            with pulse.our_turn():
+            with pulse:
                 self._tally.add(messages)
                 if len((statuses := messages.statuses()).starts):
                     status = statuses.item(-1)[:_MAX_STATUS_BYTES]
@@ -133,6 +131,12 @@ class Child:
         (status,) = processes.statuses
         when = "it had finished the task" if self._connected else "it had connected"
         return ProgramError(f"{describe_exit(status)} before {when}", exit_hint(argv, status))
+
+
+def _copied(commands: Iterable[Bytes], copy: BinaryIO) -> Iterator[Bytes]:
+    for data in commands:
+        copy.write(data.data)
+        yield data
 
 
 async def _until_idle(processes: Processes) -> None:

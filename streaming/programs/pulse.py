@@ -1,0 +1,39 @@
+"""Signs of life from a program. Time in which it may be waiting on us counts as life."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import trio
+
+T = TypeVar("T")
+
+
+class Pulse:
+    """It is our turn for the length of a `with` block."""
+
+    def __init__(self) -> None:
+        self.beats = 0
+        self._busy: set[int] = set()
+
+    @property
+    def kept_waiting(self) -> bool:
+        return bool(self._busy)
+
+    def __enter__(self) -> None:
+        self._busy.add(threading.get_ident())
+
+    def __exit__(self, *_: object) -> None:
+        self.beats += 1
+        self._busy.discard(threading.get_ident())
+
+    def pulling(self, source: Iterable[T]) -> Iterator[T]:
+        """The items of `source`, where the time that it takes over them is our turn."""
+        items = iter(source)
+        while True:
+            trio.from_thread.check_cancelled()
+            with self:
+                item = next(items, None)
+            if item is None:
+                return
+            yield item
