@@ -105,13 +105,14 @@ class Rows:
 
     def positions(self) -> Callable[[int], tuple[int, bytes]]:
         """A function from a row's number to its partition and sort key, for a search to use."""
-        data, offsets = arrays.layout(self._strings[-1])
-        facts, whole = self.facts, self.sort_keys is not None
+        # A memoryview gives up an item in half the time that an array takes.
+        data, offsets = (array.data for array in arrays.layout(self._strings[-1]))
+        facts, whole = self.facts.data, self.sort_keys is not None
 
         def position(row: int) -> tuple[int, bytes]:
-            start = offsets.item(row)
-            end = offsets.item(row + 1) if whole else start + facts.item(row, _KEY_SIZE)
-            return facts.item(row, _PARTITION), data[start:end].tobytes()
+            start = offsets[row]
+            end = offsets[row + 1] if whole else start + facts[row, _KEY_SIZE]
+            return facts[row, _PARTITION], data[start:end].tobytes()
 
         return position
 
