@@ -1,5 +1,6 @@
 """Retries, timeouts, odd programs, and what a failure says."""
 
+import gzip
 import os
 
 import pytest
@@ -102,6 +103,27 @@ def test_exit_0_without_reading_succeeds_and_is_counted(work):
     counters = work.run(JOB + "-mapper 'echo hello'").counters["Map-Reduce Framework"]
     assert work.output() == b"hello\t\n"
     assert (counters["Unread input bytes"], counters["Map input records"]) == (5_500_000, 500_000)
+
+
+@pytest.mark.parametrize(
+    ("reads", "unread"), [("wc -c", 0), ("head -c 3000000 | wc -c", 2_500_000)]
+)
+def test_input_keeps_coming_after_stdout_is_closed(work, reads, unread):
+    work.write("in", b"0123456789\n" * 500_000)
+    work.sh("m.sh", f"echo early; exec > count; {reads}")
+    counters = work.run(JOB + "-mapper ./m.sh").counters["Map-Reduce Framework"]
+    assert (work.output(), int((work / "count").read_text())) == (b"early\t\n", 5_500_000 - unread)
+    assert counters.get("Unread input bytes", 0) == unread
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("mapper", ["cat", "true"])
+def test_damage_late_in_the_input_is_not_blamed_on_the_mapper(work, mapper, workers):
+    work.write("in.gz", gzip.compress(b"0123456789\n" * 500_000)[:-100])
+    job = f"-input in.gz -output out -mapper {mapper} -workers {workers} -numReduceTasks 0"
+    stderr = work.run(job, status=1).stderr
+    assert "in.gz" in stderr
+    assert "mapper" not in stderr
 
 
 def test_output_of_a_grandchild_after_its_parent_has_exited_is_kept(work):
