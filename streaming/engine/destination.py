@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from streaming.formats import stores
+from streaming.formats.listing import require_inputs_beside
 from streaming.job.errors import StorageError, UsageError
 from streaming.job.plan import Plan
 from streaming.job.settings import OutputFormat
@@ -67,6 +68,7 @@ def _store(
         remote_output.commit(uri, job_id, kept, plan.overwrite, plan.output.mark_success)
         committed = True
 
+    require_inputs_beside(uri, plan.input, plan.directory)
     with watchdog.covering("command", sys.executable, "-c", _ABANDON, uri, job_id):
         remote_output.claim(uri, job_id, plan.overwrite)
         try:

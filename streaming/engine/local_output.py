@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from streaming.engine.folders import owned_folder, sweep
-from streaming.formats.listing import require_local_inputs
+from streaming.formats.listing import require_inputs_beside
 from streaming.formats.outfile import sync
 from streaming.job.errors import JobRefused, StorageError
 from streaming.job.plan import Plan
@@ -37,8 +37,8 @@ def claim(plan: Plan, output: Path, watchdog: Watchdog) -> Iterator[Path]:
     _check_free(plan, output)
     with ExitStack() as stack:
         missing = [parent for parent in output.parents if not os.path.lexists(parent)]
-        if missing:  # once made, they would pass for an input that is there and empty
-            require_local_inputs(plan.input, plan.directory)
+        if missing:
+            require_inputs_beside(str(output), plan.input, plan.directory)
         stack.callback(_remove_if_empty, missing)
         try:
             output.parent.mkdir(parents=True, exist_ok=True)

@@ -77,13 +77,6 @@ def _with_job_properties(plan: Plan, maps: int, destination: Destination, scratc
 
 
 def _refuse_overwriting_inputs(plan: Plan, files: Sequence[InputFile], output: str) -> None:
-    def real(location: str) -> str:
-        return (
-            os.path.realpath(location)
-            if stores.is_local(location)
-            else location.partition("://")[2]
-        )
-
     named = named_paths(words_of(plan))
     needed = [
         *((file.name, file.location) for file in files),
@@ -94,9 +87,9 @@ def _refuse_overwriting_inputs(plan: Plan, files: Sequence[InputFile], output: s
             if os.path.isfile(plan.directory / word)
         ),
     ]
-    inside = real(output) + "/"
+    inside = stores.identity(output) + "/"
     for name, location in needed:
-        if real(location).startswith(inside) or location.startswith(output + "/"):
+        if stores.identity(location).startswith(inside) or location.startswith(output + "/"):
             raise JobRefused(
                 f"-overwrite: {plan.destination} holds the input {name}; choose another -output"
             )

@@ -52,10 +52,14 @@ def list_inputs(
     return [files[entry.location] for entry, _ in found]
 
 
-def require_local_inputs(settings: InputSettings, cwd: Path) -> None:
-    """Raises JobRefused, as `list_inputs` would, for a local pattern that matches nothing."""
+def require_inputs_beside(output: str, settings: InputSettings, cwd: Path) -> None:
+    """Raises JobRefused, as `list_inputs` would, for a pattern that matches nothing.
+
+    Call it before making folders for `output`, which would pass for an input that is empty.
+    """
+    is_local = stores.is_local(output)
     for pattern in _patterns(settings):
-        if pattern != _STDIN and stores.is_local(stores.resolve(pattern, cwd)):
+        if pattern != _STDIN and stores.is_local(stores.resolve(pattern, cwd)) == is_local:
             with stores.failures(f"list input {pattern}", JobRefused):
                 visible_matches(pattern, cwd)
 
@@ -175,15 +179,16 @@ def _visible(folder: str) -> list[Entry]:
 
 
 def _only_leads_to(output: str, entry: Entry) -> bool:
-    """Is this a folder above a local output, with nothing to read in it at any depth?
+    """Is this the output or a folder above it, with nothing to read in it at any depth?
 
     Its content decides, not who made it, since a killed job or `-resume` leaves it for the next.
     """
-    if not (entry.is_folder and stores.is_local(entry.location) and stores.is_local(output)):
+    if not (output and entry.is_folder):
         return False
-    top = os.path.realpath(entry.location)
-    way = [str(p) for p in Path(os.path.realpath(output)).parents if p.is_relative_to(top)]
-    return bool(way) and all(e.location in way for folder in way for e in _visible(folder))
+    if not f"{stores.identity(output)}/".startswith(f"{stores.identity(entry.location)}/"):
+        return False
+    inside = _visible(entry.location)
+    return all(not os.path.islink(e.location) and _only_leads_to(output, e) for e in inside)
 
 
 def _input_file(entry: Entry, name: str, settings: InputSettings, scratch: Path) -> InputFile:

@@ -62,6 +62,11 @@ def resolve(text: str, cwd: Path) -> str:
     return path if root in ("", "/") else root + path.rstrip("/")
 
 
+def identity(location: str) -> str:
+    """The same for all names of one place: through links, or by s3:// and s3a://."""
+    return os.path.realpath(location) if is_local(location) else location.partition("://")[2]
+
+
 def split_root(text: str) -> tuple[str, str]:
     """Where a path starts (`s3://bucket`, `/`, or nothing if it is relative), and the rest."""
     uri = _URI.fullmatch(text)

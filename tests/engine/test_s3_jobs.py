@@ -56,3 +56,27 @@ def test_a_killed_job_removes_what_it_wrote(work, s3, place):
             return s3.tree(f"{place}/out") == {}
 
     wait_until(is_empty)
+
+
+@pytest.mark.parametrize("output", ["in/out", "in/new/er/out"])
+def test_an_output_inside_the_input(work, s3, place, output):
+    job = f"-input {place}/in -output {place}/{output} -mapper 'wc -l'"
+    work.run(job)
+    assert "holds the" in work.run(job + " -overwrite", status=5).stderr
+    assert s3.tree(f"{place}/{output}") == {"_SUCCESS": b"", "part-00000": b"20000\t\n"}
+
+
+def test_a_folder_with_data_above_the_output_is_not_passed_over(work, s3, place):
+    s3.put(f"{place}/in/new/more", b"a\n")
+    job = f"-input {place}/in -output {place}/in/new/out"
+    assert "holds the folder" in work.run(job, status=5).stderr
+
+
+@pytest.mark.parametrize(("source", "cause"), [("typo", "does not exist"), ("t*", "matches no")])
+def test_the_claim_on_the_output_does_not_stand_in_for_a_missing_input(
+    work, s3, place, source, cause
+):
+    job = f"-input {place}/{source} -output {place}/typo/out"
+    job += " -D mapreduce.input.fileinputformat.input.dir.recursive=true"
+    assert cause in work.run(job, status=5).stderr
+    assert s3.tree(f"{place}/typo") == {}
