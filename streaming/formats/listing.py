@@ -55,7 +55,8 @@ def list_inputs(
 def require_inputs_beside(output: str, settings: InputSettings, cwd: Path) -> None:
     """Raises JobRefused, as `list_inputs` would, for a pattern that matches nothing.
 
-    Call it before making folders for `output`, which would pass for an input that is empty.
+    Call it before making folders for `output`, which would pass for an input that is empty. So
+    for a local output it looks only at local inputs, and for a remote one at remote inputs.
     """
     is_local = stores.is_local(output)
     for pattern in _patterns(settings):

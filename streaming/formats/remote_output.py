@@ -41,9 +41,7 @@ def claim(output: str, job_id: str, overwrite: bool) -> None:
     if not stores.split_root(output)[1]:
         raise JobRefused(f"output {output} is a whole bucket; name a folder in it")
     with stores.failures(f"write to output {output}", JobRefused):
-        entry = stores.look_up(output)
-        if entry and not entry.is_folder:
-            raise JobRefused(printable(f"output {output} is a file; delete it or choose another"))
+        _refuse_files_on_the_way(output)
         _check_free(output, stores.objects_below(output), job_id, overwrite)
         try:
             _put(f"{_staging(output, job_id)}/{_CLAIM}")
@@ -53,6 +51,18 @@ def claim(output: str, job_id: str, overwrite: bool) -> None:
             with suppress(StreamingError):  # the first failure is the one to report
                 abandon(output, job_id)
             raise
+
+
+def _refuse_files_on_the_way(output: str) -> None:
+    """Some stores turn an object into a folder when another is put below its name."""
+    root, path = stores.split_root(output)
+    entry = stores.look_up(output)
+    with suppress(OSError):  # the user may have rights to the output alone
+        while entry is None and (path := path.rpartition("/")[0]):
+            entry = stores.look_up(root + path)
+    if entry and not entry.is_folder:
+        what = "is a file" if entry.location == output else f"is below the file {entry.location}"
+        raise JobRefused(printable(f"output {output} {what}; delete it or choose another"))
 
 
 def upload(folder: Path, output: str, job_id: str, attempt_id: str) -> None:

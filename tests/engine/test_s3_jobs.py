@@ -80,3 +80,9 @@ def test_the_claim_on_the_output_does_not_stand_in_for_a_missing_input(
     job += " -D mapreduce.input.fileinputformat.input.dir.recursive=true"
     assert cause in work.run(job, status=5).stderr
     assert s3.tree(f"{place}/typo") == {}
+
+
+def test_an_output_below_an_object_is_refused(work, s3, place):
+    job = f"-input {place}/in -output {place}/in/text/new/out"
+    assert f"is below the file {place}/in/text;" in work.run(job, status=5).stderr
+    assert s3.tree(f"{place}/in") == {"text": TEXT}
