@@ -1,5 +1,6 @@
 """`streaming.run` and `streaming.run_async`."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -170,3 +171,18 @@ def test_two_jobs_from_two_threads(work):
     with ThreadPoolExecutor(2) as threads:
         assert [list(r.records()) for r in threads.map(streaming.run, jobs)] == [COUNTS, COUNTS]
     assert not work.litter()
+
+
+def test_the_search_for_a_bad_key_leaves_no_thread(work):
+    work.write("many", b"".join(b"%08d\t%090d\n" % (n * 7919 % 200_000, n) for n in range(200_000)))
+    job = streaming.Job(
+        input="many", output="out", mapper="cat", reducer="awk '/^00001000/ { exit 1 }'"
+    )
+    before = set(threading.enumerate())
+    gc.disable()  # it would end them, at a time and in a thread of its own choosing
+    try:
+        with pytest.raises(streaming.TaskFailed, match="00001000"):
+            streaming.run(job, workers=2, memory="32M")
+        assert not [t for t in set(threading.enumerate()) - before if "Pool" in t.name]
+    finally:
+        gc.enable()

@@ -60,7 +60,7 @@ class Source(NamedTuple):
 
     def _stored(self, start: int, stop: int) -> Iterator[Bytes]:
         block = self.block_bytes
-        if stores.is_local(self.file.unpacked or self.file.location):
+        if self.file.is_local:
             while start < stop:
                 data = self.read(start, min(start + block, stop))
                 # Reading a few bytes twice is cheaper than mending the line that a cut would split.

@@ -11,6 +11,11 @@ class InputFile(NamedTuple):
     unpacked: str | None = None  # a decompressed copy to read instead; `size` is then the copy's
 
     @property
+    def is_local(self) -> bool:
+        """Is it, or its decompressed copy, read from this machine's file system?"""
+        return (self.unpacked or self.location).startswith("/")
+
+    @property
     def uri(self) -> str:
         """As Hadoop gives it to programs."""
         return f"file:{self.location}" if self.location.startswith("/") else self.location

@@ -44,7 +44,7 @@ class Executable(NamedTuple):
         unsent = 0
         cut_short: DataError | None = None
 
-        async def feed_the_rest() -> None:
+        async def feed_the_rest(feeder: Feeder) -> None:
             nonlocal unsent
             await in_thread(feeder.finish)
             # What it did not wait for is still read, so that neither counters nor a damaged
@@ -69,12 +69,13 @@ class Executable(NamedTuple):
                     cut_short = await in_thread(self._pump, feeder, stdout, sink, pulse, context)
                     draining.cancel_scope.cancel()
                 if not feeder.is_done:  # it closed its stdout, or exited, with input still to come
-                    pumps.start_soon(feed_the_rest)
+                    pumps.start_soon(feed_the_rest, feeder)
                 await processes.exited.wait()
                 if context.exit_is_failure:
                     check_exits(self.stages, processes.statuses)
-                unread = stdin.unread()
-                stdin.close(stdin.reader)
+                with feeder.writing:
+                    unread = stdin.unread()
+                    stdin.close(stdin.reader)
         if cut_short:
             raise ProgramError(f"printed broken records: {cut_short}")
         if unread + unsent:
@@ -106,7 +107,7 @@ class Executable(NamedTuple):
             try:
                 batch = next(batches, None)
             except DataError as error:
-                if bad_input:
+                if bad_input:  # the feeder met it, and the program is not to blame
                     raise bad_input from bad_input.__cause__
                 if ended:
                     return error

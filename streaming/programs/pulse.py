@@ -28,7 +28,7 @@ class Pulse:
         self._busy.discard(threading.get_ident())
 
     def pulling(self, source: Iterable[T]) -> Iterator[T]:
-        """The items of `source`, where the time that it takes over them is our turn."""
+        """The items of `source`, which holds no None. The time that they take is our turn."""
         items = iter(source)
         while True:
             trio.from_thread.check_cancelled()

@@ -1,6 +1,6 @@
 """Blocking loops that move bytes through pipes, for trio's worker threads.
 
-One thread both feeds a program and reads what it prints. With a thread for each, busy threads
+One thread can both feed a program and read what it prints. With a thread for each, busy threads
 outnumber the cores, and whenever the one that holds the GIL loses its core, all of them stop.
 
 Programs read and write 4 KiB at a time, and waking us for each of those would cost more than
@@ -96,11 +96,12 @@ class Feeder:
         os.set_blocking(descriptor, False)
         self.descriptor = descriptor
         self.is_done = False  # the chunks have ended, or the reader has gone away
+        self.writing = threading.Lock()  # whoever holds it knows that nothing is written
         self._chunks, self._pulse, self._at_end = pulse.pulling(chunks), pulse, at_end
         self._rest: Bytes = _NOTHING
 
     def step(self) -> int:
-        """Write what fits of one chunk. Returns how much, or `_PLENTY` if it lacked no room."""
+        """Write what fits of one chunk. Returns the count for a napper: `_PLENTY`, unless full."""
         if not len(self._rest):
             if (chunk := next(self._chunks, None)) is None:
                 self.is_done = True
@@ -108,7 +109,8 @@ class Feeder:
                 return _PLENTY
             self._rest = chunk
         try:
-            count = os.write(self.descriptor, self._rest.data)
+            with self.writing:
+                count = os.write(self.descriptor, self._rest.data)
         except BlockingIOError:
             return 0
         except (BrokenPipeError, ConnectionResetError):

@@ -1,7 +1,8 @@
 """Blocking work under trio."""
 
+import inspect
 import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextlib import ExitStack, asynccontextmanager
 from typing import TypeVar, TypeVarTuple
 
@@ -14,8 +15,8 @@ Ts = TypeVarTuple("Ts")
 async def in_thread(work: Callable[[*Ts], T], *args: *Ts) -> T:
     """Cancelling waits for `work`, which can hasten that with `check_cancelled`.
 
-    A program's pumps wait for each other, so a cap on threads could deadlock them. The number of
-    workers is what bounds them.
+    A program's threads wait for each other, so a cap on threads could deadlock them. The number
+    of workers is what bounds them.
     """
     return await trio.to_thread.run_sync(work, *args, limiter=trio.CapacityLimiter(math.inf))
 
@@ -35,3 +36,13 @@ async def exit_stack_in_thread() -> AsyncIterator[ExitStack]:
         yield stack
     finally:
         await in_thread_shielded(stack.close)
+
+
+@asynccontextmanager
+async def closing_in_thread(items: Generator[T, None, None]) -> AsyncIterator[Iterator[T]]:
+    """For a generator that, if it is left unfinished, may wait for threads of its own."""
+    try:
+        yield items
+    finally:
+        if inspect.getgeneratorstate(items) != inspect.GEN_CLOSED:
+            await in_thread_shielded(items.close)

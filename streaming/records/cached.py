@@ -15,5 +15,7 @@ class cached(Generic[T]):
         self._compute = compute
 
     def __get__(self, instance: object, owner: type) -> T:
+        if instance is None:  # as by `help`
+            return self  # type: ignore[return-value]
         value = vars(instance)[self._compute.__name__] = self._compute(instance)
         return value

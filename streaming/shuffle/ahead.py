@@ -35,7 +35,10 @@ class Ahead(Generic[T]):
 
 
 def read_ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
-    """The same items, pulled by another thread. Closing this closes them."""
+    """The same items, of which none may be None, pulled by another thread.
+
+    Closing this waits for the item that is being made, and then closes `items`.
+    """
     thread = ThreadPoolExecutor(1)
     try:
         pending = deque(thread.submit(next, items, None) for _ in range(_ITEMS_AHEAD))

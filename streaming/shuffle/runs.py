@@ -33,7 +33,7 @@ class Tuning(NamedTuple):
     window_bytes: int  # rows merged at once
     page_bytes: int  # rows read from a run at once
     fan_in: int  # runs merged at once
-    threads: int = 1  # blocks or windows being sorted beside the thread that asks for them
+    threads: int = 1  # spare cores, which work ahead of the thread that asks for their results
     codec: PageCodec | None = None
     repetitive_block_bytes: int = 0  # in place of `block_bytes` where records repeat, if larger
 

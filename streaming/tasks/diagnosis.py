@@ -11,8 +11,9 @@ import trio
 from streaming.formats.locate import locate
 from streaming.job.errors import ProgramError, StreamingError, excerpt
 from streaming.programs.executable import Executable
-from streaming.programs.program import Program, Source
-from streaming.programs.threads import in_thread
+from streaming.programs.program import Program
+from streaming.programs.threads import closing_in_thread, in_thread
+from streaming.records.arrays import Bytes
 from streaming.records.batch import Batch
 from streaming.shuffle.rows import Rows
 from streaming.tasks.bench import Bench, open_bench
@@ -97,8 +98,9 @@ async def _find_key(bench: Bench, task: ReduceTask, reducer: Executable) -> Fail
         with closing(merged_rows(on, task.runs, task.number)) as merged:
             yield from _within(merged, ranges)
 
-    def records(on: Bench, ranges: Sequence[range]) -> Source:
-        return records_for(reducer, rows(on, ranges), task.types, on)
+    def records(on: Bench, ranges: Sequence[range]) -> Generator[Batch | Bytes, None, None]:
+        with closing(rows(on, ranges)) as wanted:
+            yield from records_for(reducer, wanted, task.types, on)
 
     fails = partial(_fails, bench, reducer, records)
     count = await in_thread(_count, rows(bench, [range(1 << 62)]))
@@ -121,12 +123,13 @@ async def _find_key(bench: Bench, task: ReduceTask, reducer: Executable) -> Fail
 async def _fails(
     bench: Bench,
     program: Program,
-    records: Callable[[Bench, Sequence[range]], Source],
+    records: Callable[[Bench, Sequence[range]], Generator[Batch | Bytes, None, None]],
     ranges: Sequence[range],
 ) -> bool:
     async with open_bench(bench.site, bench.attempt, Monitor(), rerun=True) as rerun:
         try:
-            await rerun.run(program, records(rerun, ranges), lambda batch: None)
+            async with closing_in_thread(records(rerun, ranges)) as source:
+                await rerun.run(program, source, lambda batch: None)
         except ProgramError:
             return True
     return False

@@ -11,7 +11,7 @@ from streaming.job.errors import naming
 from streaming.job.events import Statistics
 from streaming.programs.classes import Transform
 from streaming.programs.program import Program, Sink
-from streaming.programs.threads import in_thread
+from streaming.programs.threads import closing_in_thread, in_thread
 from streaming.records.batch import Batch, Lines, Pairs, Types, concatenate, size_of
 from streaming.shuffle.ahead import read_ahead
 from streaming.shuffle.blocks import Shape
@@ -27,7 +27,9 @@ async def run_map(bench: Bench, task: MapTask) -> Outcome:
 
     async def mapped(sink: Sink) -> None:
         read = map_input(bench, task)
-        with closing(read_ahead(read) if bench.tuning.threads else read) as batches:
+        # Waiting for a store takes no core. For a local file, the kernel reads ahead.
+        ahead = bench.tuning.threads or not all(p.file.is_local for p in task.split.pieces)
+        async with closing_in_thread(read_ahead(read) if ahead else read) as batches:
             counted = bench.counting(names.MAP_OUTPUT_RECORDS, sink)
             await bench.run(cast.mapper, _metered(batches, bench), counted)
 
@@ -98,7 +100,7 @@ async def _combined(bench: Bench, combiner: Program, produce: Producer, sink: Si
     runs, types, _ = await _sorted(bench, produce, shape)
     bench.counters[names.COMBINE_INPUT_RECORDS] = bench.counters[names.MAP_OUTPUT_RECORDS]
     if runs and types:
-        with closing(merged_rows(bench, runs, 0)) as rows:
+        async with closing_in_thread(merged_rows(bench, runs, 0)) as rows:
             source = records_for(combiner, rows, types, bench)
             await bench.run(combiner, source, bench.counting(names.COMBINE_OUTPUT_RECORDS, sink))
         bench.store.drop(runs)

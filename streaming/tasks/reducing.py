@@ -1,5 +1,6 @@
 """A reduce attempt: runs -> merge -> reducer -> part file."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
@@ -9,7 +10,7 @@ import trio
 from streaming.job import counters as names
 from streaming.job.events import Statistics
 from streaming.programs.program import Program, Sink
-from streaming.programs.threads import in_thread
+from streaming.programs.threads import closing_in_thread, in_thread
 from streaming.records.arrays import Bytes
 from streaming.records.batch import Batch, Types, no_pairs
 from streaming.shuffle import feed
@@ -24,16 +25,22 @@ from streaming.tasks.task import Outcome, ReduceTask
 
 async def run_reduce(bench: Bench, task: ReduceTask, reducer: Program) -> Outcome:
     census = feed.Census()
+    totals: deque[int] = deque()  # of bytes, after each window that is merged and not yet fed
 
-    def counted(window: Window) -> None:
+    def count(window: Window) -> None:
         census.add(window)
-        bench.monitor.done_bytes = census.nbytes
+        totals.append(census.nbytes)
+
+    def metered(merged: Iterable[Rows]) -> Iterator[Rows]:
+        for rows in merged:
+            yield rows
+            bench.monitor.done_bytes = totals.popleft()
 
     async def reduced(sink: Sink) -> None:
         sink = bench.counting(names.REDUCE_OUTPUT_RECORDS, sink)
-        with closing(merged_rows(bench, task.runs, task.number, counted)) as merged:
+        async with closing_in_thread(merged_rows(bench, task.runs, task.number, count)) as merged:
             if first := await in_thread(next, merged, None):
-                rows, first = chain(iter([first]), merged), None
+                rows, first = metered(chain(iter([first]), merged)), None
                 await bench.run(reducer, records_for(reducer, rows, task.types, bench), sink)
             else:
                 # As in Hadoop, a reducer with no input must succeed, and all it prints is dropped.
@@ -56,10 +63,10 @@ def merged_rows(
     partition: int,
     inspect: Callable[[Window], None] = lambda window: None,
 ) -> Generator[Rows, None, None]:
-    """To be pulled in a trio worker thread, which a spare core leaves free to pump."""
+    """To be pulled in a trio worker thread. `inspect` may run in another, ahead of that."""
     few = narrow(runs, partition, bench.store, trio.from_thread.check_cancelled)
     spare = bench.tuning.threads
-    # The thread that reads ahead does the sorting itself, if there is no core for another.
+    # With one spare core, the thread that reads ahead also sorts. With more, it hands that on.
     tuning = bench.tuning._replace(threads=spare if spare > 1 else 0)
 
     def inspected() -> Generator[Rows, None, None]:
