@@ -60,7 +60,7 @@ class Source(NamedTuple):
 
     def _stored(self, start: int, stop: int) -> Iterator[Bytes]:
         block = self.block_bytes
-        if self.file.is_local:
+        if stores.is_local(self.file.read_from):
             while start < stop:
                 data = self.read(start, min(start + block, stop))
                 # Reading a few bytes twice is cheaper than mending the line that a cut would split.
@@ -106,7 +106,7 @@ def opened(file: InputFile, block_bytes: int) -> Iterator[Source]:
     try:
         with (
             stores.failures(f"read {file.name}"),
-            stores.open_input(file.unpacked or file.location) as stream,
+            stores.open_input(file.read_from) as stream,
         ):
             if (size := stream.seek(0, os.SEEK_END)) < file.size:
                 raise _shrunk(file, size)

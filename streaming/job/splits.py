@@ -11,9 +11,9 @@ class InputFile(NamedTuple):
     unpacked: str | None = None  # a decompressed copy to read instead; `size` is then the copy's
 
     @property
-    def is_local(self) -> bool:
-        """Is it, or its decompressed copy, read from this machine's file system?"""
-        return (self.unpacked or self.location).startswith("/")
+    def read_from(self) -> str:
+        """The location of the bytes that tasks read."""
+        return self.unpacked or self.location
 
     @property
     def uri(self) -> str:

@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 
 from streaming.formats.readers import read_split
+from streaming.formats.stores import is_local
 from streaming.job import counters as names
 from streaming.job.errors import naming
 from streaming.job.events import Statistics
@@ -27,8 +28,9 @@ async def run_map(bench: Bench, task: MapTask) -> Outcome:
 
     async def mapped(sink: Sink) -> None:
         read = map_input(bench, task)
+        local = all(is_local(piece.file.read_from) for piece in task.split.pieces)
         # Waiting for a store takes no core. For a local file, the kernel reads ahead.
-        ahead = bench.tuning.threads or not all(p.file.is_local for p in task.split.pieces)
+        ahead = bench.tuning.threads or not local
         async with closing_in_thread(read_ahead(read) if ahead else read) as batches:
             counted = bench.counting(names.MAP_OUTPUT_RECORDS, sink)
             await bench.run(cast.mapper, _metered(batches, bench), counted)
