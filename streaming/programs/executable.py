@@ -114,7 +114,7 @@ class Executable(NamedTuple):
                 raise ProgramError(f"printed broken records: {error}") from None
             if batch is None:
                 return None
-            with pulse:
+            with pulse.our_turn():
                 sink(batch)
 
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import trio
@@ -10,8 +11,6 @@ T = TypeVar("T")
 
 
 class Pulse:
-    """It is our turn for the length of a `with` block."""
-
     def __init__(self) -> None:
         self.beats = 0
         self._busy: set[int] = set()
@@ -20,19 +19,21 @@ class Pulse:
     def kept_waiting(self) -> bool:
         return bool(self._busy)
 
-    def __enter__(self) -> None:
+    @contextmanager
+    def our_turn(self) -> Iterator[None]:
         self._busy.add(threading.get_ident())
-
-    def __exit__(self, *_: object) -> None:
-        self.beats += 1
-        self._busy.discard(threading.get_ident())
+        try:
+            yield
+        finally:
+            self.beats += 1
+            self._busy.discard(threading.get_ident())
 
     def pulling(self, source: Iterable[T]) -> Iterator[T]:
         """The items of `source`, which holds no None. The time that they take is our turn."""
         items = iter(source)
         while True:
             trio.from_thread.check_cancelled()
-            with self:
+            with self.our_turn():
                 item = next(items, None)
             if item is None:
                 return

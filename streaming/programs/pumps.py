@@ -117,6 +117,7 @@ class Feeder:
             self.is_done = True
             return _PLENTY
         self._pulse.beats += 1
+        # An empty slice would keep the chunk alive, and its memory from being reused.
         self._rest = self._rest[count:] if count < len(self._rest) else _NOTHING
         return count if len(self._rest) else _PLENTY
 

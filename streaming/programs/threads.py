@@ -44,5 +44,5 @@ async def closing_in_thread(items: Generator[T, None, None]) -> AsyncIterator[It
     try:
         yield items
     finally:
-        if inspect.getgeneratorstate(items) != inspect.GEN_CLOSED:
+        if inspect.getgeneratorstate(items) != inspect.GEN_CLOSED:  # else spare the thread
             await in_thread_shielded(items.close)

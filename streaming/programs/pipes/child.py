@@ -107,7 +107,7 @@ class Child:
                 yield from read_chunks(connection, self._context.chunk_bytes, pulse, prompt=True)
 
         for messages in read_messages(chunks()):
-            with pulse:
+            with pulse.our_turn():
                 self._tally.add(messages)
                 if len((statuses := messages.statuses()).starts):
                     status = statuses.item(-1)[:_MAX_STATUS_BYTES]
